@@ -1,0 +1,1 @@
+"""Side-by-side timings. Run `uv run --group peers python -m benchmarks --help`."""

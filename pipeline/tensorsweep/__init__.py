@@ -1,0 +1,1 @@
+"""Reproducible parameter sweeps for tensor methods."""

@@ -1,0 +1,1 @@
+"""One folder a problem. Each declares a `PROBLEM`; see `spec.Problem`."""

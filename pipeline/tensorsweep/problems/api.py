@@ -1,0 +1,122 @@
+"""What a problem computes with: data sources, instances and the fitting protocol."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from tensorsweep.errors import InputError
+
+Stream = Literal["truth", "design", "noise", "split", "solver", "test", "validation"]
+Arrays = Mapping[str, np.ndarray]
+
+
+class Context:
+    """The random streams of one replicate, and the way to arrays that the dataset store keeps.
+
+    This base class computes everything afresh; a sweep's subclass reads the store first. The
+    functions given to `draw` and `load` must therefore be module-level and depend on their
+    arguments alone, and the arguments must be plain values or `DataFile`s, never arrays. What
+    comes back may be shared and read-only.
+    """
+
+    def __init__(self, seed: int = 0, replicate: int = 0) -> None:
+        self.seed, self.replicate = seed, replicate
+
+    def rng(self, stream: Stream) -> np.random.Generator:
+        """A fresh generator at the start of `stream`: the same at every grid point."""
+        key = (self.replicate, get_args(Stream).index(stream))
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+    def draw(
+        self, stream: Stream, make: Callable[..., np.ndarray], *args: Any, nbytes: int = 0
+    ) -> np.ndarray:
+        """`make(rng, *args)`. Give `nbytes` for a large draw, and make those draws last."""
+        return make(self.rng(stream), *args)
+
+    def load(self, read: Callable[..., Arrays], *args: Any) -> Arrays:
+        """`read(*args)`: real arrays (numeric or of `str`), the same for every replicate."""
+        return read(*args)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What planning needs to know of an instance without drawing it."""
+
+    shape: tuple[int, ...]
+    """What a solver's `check_shape` is given: one sample's shape, or the whole signal's."""
+    nbytes: int = 0
+    """Peak memory to build the instance and fit a built-in solver to it."""
+    notes: tuple[str, ...] = ()
+    """What the user should hear about the data: masked entries, subjects left out, credit."""
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One draw of a problem. Solvers are only ever fitted to `train`."""
+
+    train: Any
+    truth: Any = None
+    """Whatever scoring alone may see: the true signal, the test set."""
+    pooled: bool = False
+    """If true, `train` is a re-iterable of training sets, and `score` gets the list of fits."""
+
+
+@dataclass(frozen=True)
+class Score:
+    """What a run is judged by. A metric that does not apply is left out, never NaN.
+
+    A NaN among the metrics marks the run as diverged.
+    """
+
+    metrics: Mapping[str, float]
+    estimate: Callable[[], Arrays] = field(default=dict)
+    """The estimate and whatever its pictures need. Called only for the runs that are kept."""
+
+
+class Source(BaseModel):
+    """A source of data. Its fields are the parameters that a config can set or sweep."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def layout(self, context: Context) -> Layout:
+        """Check the parameters and any files, before anything is computed.
+
+        Raise `InputError` for a mistake, and `InfeasibleError` for an impossible grid point.
+        """
+        return Layout(shape=tuple(getattr(self, "shape", ())))
+
+    def instance(self, context: Context) -> Instance:
+        """The instance of `context.replicate`."""
+        raise NotImplementedError
+
+
+class Protocol:
+    """How a problem's solvers are fitted, validated and scored.
+
+    From the object that `fit` returns, a sweep also records these attributes if they exist:
+    `n_iter_`, `converged_`, `trace_` (the loss after each iteration) and `chosen_` (a dict of
+    the parameters that the solver chose for itself).
+    """
+
+    methods: tuple[str, ...] = ("fit",)
+    """The methods that a solver must have."""
+
+    def fit(self, solver: Any, train: Any) -> Any:
+        """Fit a fresh solver to the training data, which is a tuple of arguments by default."""
+        solver.fit(*train)
+        return solver
+
+    def score(self, fitted: Any, instance: Instance) -> Score:
+        """Judge a fit against the truth or the test set."""
+        raise NotImplementedError
+
+    def folds(self, train: Any, count: int, rng: np.random.Generator) -> Iterable[tuple[Any, Any]]:
+        """Up to `count` splits of the training data into (what `fit` takes, what `loss` takes)."""
+        raise InputError("this problem defines no validation folds, so nothing can be tuned")
+
+    def loss(self, fitted: Any, held_out: Any) -> float:
+        """The validation loss of a fit; lower is better."""
+        raise NotImplementedError

@@ -1,0 +1,126 @@
+"""The description that travels with an experiment's dataset, as JSON in its attributes."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+Label = bool | int | float | str
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Metric(Model):
+    """How to show a metric."""
+
+    label: str
+    """In matplotlib's mathtext."""
+    better: Literal["lower", "higher"] | None = "lower"
+    """None for a quantity that ranks nothing, such as a floor or a parameter count."""
+    log: bool = False
+    baseline: str | None = None
+    """Another metric to draw beside this one: its floor, or its chance level."""
+    trials: str | None = None
+    """For a proportion: the metric that holds its denominator, for a binomial interval."""
+
+
+class Figure(Model):
+    """A figure that a config or a problem asks for."""
+
+    kind: Literal["curve", "heatmap", "scatter"] = "curve"
+    x: str
+    """An axis; for a scatter, a metric or `seconds`."""
+    y: str
+    """A metric; for a heat map, a second axis."""
+    color: str | None = None
+    """A heat map's metric; by default the headline."""
+    solvers: list[str] | None = None
+    at: dict[str, Label] = {}
+    """Axes to hold fixed. The others become selectors."""
+    title: str | None = None
+    log_x: bool | None = None
+    log_y: bool | None = None
+
+
+class Reference(Model):
+    """A published figure to set ours beside."""
+
+    source: str
+    solver: str
+    metric: str
+    value: float
+    at: dict[str, Label] = {}
+    statistic: Literal["median", "mean"] = "median"
+    tolerance: float = 0.05
+    """The relative difference that still counts as reproduced."""
+    not_comparable: str | None = None
+    """Why no verdict can be given."""
+    note: str | None = None
+
+
+class Success(Model):
+    """When a run counts as a success. A failed run never does."""
+
+    metric: str
+    below: float | None = None
+    above: float | None = None
+    axis: str | None = None
+    """The axis along which thresholds are estimated. Resolved by the time it is stored."""
+
+    @model_validator(mode="after")
+    def _one_bound(self) -> Self:
+        if (self.below is None) == (self.above is None):
+            raise ValueError("give exactly one of below and above")
+        return self
+
+
+class SolverInfo(Model):
+    use: str
+    axes: list[str]
+    """The dimensions that its runs differ along. It is broadcast along the others."""
+    parameters: dict[str, Any] = {}
+    """As the config wrote them."""
+    oracle: list[str] = []
+    """Parameters that were set from the truth."""
+    tuned: list[str] = []
+    """Parameters that were chosen by validation on the training data."""
+    code: dict[str, str] = {}
+    """Module → fingerprint."""
+    changed: str | None = None
+    """What differs from its previous version in the ledger, if it has one."""
+
+
+class Meta(Model):
+    name: str
+    problem: str
+    """A built-in's name or a plug-in's reference, for `problems.registry.find_problem`."""
+    config_file: str
+    """Relative to the working directory."""
+    config: dict[str, Any]
+    """The experiment as resolved."""
+    seed: int = 0
+    quick: bool = False
+    description: str = ""
+    skipped: str | None = None
+    """Why nothing ran, with instructions. The dataset is then empty."""
+    metrics: dict[str, Metric] = {}
+    """Those that the dataset holds, headline first."""
+    solvers: dict[str, SolverInfo] = {}
+    data: dict[str, Any] = {}
+    """The data source's fixed parameters."""
+    axes: dict[str, dict[str, list[Any]]] = {}
+    """Dimension → parameter → its value at each position, lists as lists."""
+    ties: dict[str, tuple[str, float]] = {}
+    """Data parameter → (the parameter that it follows, the factor)."""
+    notes: list[str] = []
+    code: dict[str, str] = {}
+    """Fingerprints of the generator and the metrics."""
+    environments: list[dict[str, str]] = []
+    """Library versions, BLAS, hardware and git commit: one entry for each that computed runs."""
+    compute_seconds: float = 0.0
+    success: Success | None = None
+    searched: bool = False
+    """If true, `success.axis` is not a dimension but a variable: where each run was placed."""
+    references: list[Reference] = []
+    figures: list[Figure] | None = None

@@ -1,0 +1,1 @@
+"""Plain estimators that know nothing of sweeps, Dask or files."""
