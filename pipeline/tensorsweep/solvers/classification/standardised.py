@@ -1,0 +1,59 @@
+"""Training samples, standardised without being copied."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tensorsweep.errors import InputError
+
+CHUNK_ENTRIES = 2**16
+GRAM_COLUMNS = 2048
+
+
+class Standardised:
+    """X, to be read as (X − mean) / scale.
+
+    One scale serves every entry, since a scale for each would change the rank of the weights.
+    """
+
+    def __init__(self, X: np.ndarray) -> None:
+        self.X, self.flat = X, X.reshape(len(X), -1)
+        self.mean = np.full(len(X), 1 / len(X), X.dtype) @ self.flat
+        with np.errstate(over="ignore"):
+            squares = sum(float(np.vdot(chunk, chunk)) for chunk in self._centred_rows())
+        if not np.isfinite(squares):
+            raise InputError(f"the squares of X overflow {X.dtype}; divide X by a constant")
+        self.scale = float(np.sqrt(squares / X.size)) or 1.0
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        """⟨weights, X_i⟩ for each standardised sample."""
+        products = (self.flat @ weights.ravel().astype(self.X.dtype)).astype(np.float64)
+        return (products - products.mean()) / self.scale
+
+    def combination(self, amounts: np.ndarray) -> np.ndarray:
+        """Σ amounts_i X_i over the standardised samples."""
+        total = (amounts - amounts.mean()).astype(self.X.dtype) @ self.flat
+        return total.astype(np.float64).reshape(self.X.shape[1:]) / self.scale
+
+    def columns(self, entries: slice) -> np.ndarray:
+        """A copy of some entries of every standardised sample, in double precision."""
+        columns = np.subtract(self.flat[:, entries], self.mean[entries], dtype=np.float64)
+        columns /= self.scale
+        return columns
+
+    def gram(self) -> np.ndarray:
+        """The inner products between standardised samples."""
+        gram = np.zeros((len(self.flat), len(self.flat)))
+        for start in range(0, self.flat.shape[1], GRAM_COLUMNS):
+            columns = self.columns(slice(start, start + GRAM_COLUMNS))
+            gram += columns @ columns.T
+        return gram
+
+    def in_own_units(self, weights: np.ndarray, intercept: float) -> tuple[np.ndarray, float]:
+        """The model of X itself that equals this model of the standardised samples."""
+        coef = weights / self.scale
+        return coef, intercept - float(coef.ravel() @ self.mean)
+
+    def _centred_rows(self) -> Iterator[np.ndarray]:
+        step = max(CHUNK_ENTRIES // self.flat.shape[1], 1)
+        return (self.flat[i : i + step] - self.mean for i in range(0, len(self.flat), step))

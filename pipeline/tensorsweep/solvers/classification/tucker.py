@@ -1,0 +1,75 @@
+"""The Tucker structure W = G ×₁ U₁ … ×_K U_K. The blocks are the factors, then the core G."""
+
+from collections.abc import Iterator, Sequence
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+
+from tensorsweep.algebra.decompositions import hosvd
+from tensorsweep.algebra.tensor import mode_dot, multi_mode_dot, unfold
+from tensorsweep.solvers.classification.losses import Penalty
+from tensorsweep.solvers.classification.structure import (
+    Shape,
+    Structure,
+    balance_pair,
+    balancing_scales,
+    halves,
+)
+from tensorsweep.solvers.parameters import per_mode
+
+
+class Tucker(Structure):
+    @staticmethod
+    def checked_rank(rank: Any, shape: Shape) -> Shape:
+        return _attainable(per_mode("rank", rank, shape))
+
+    @staticmethod
+    def uniform_rank(level: int, shape: Shape) -> Shape:
+        return _attainable([min(level, size) for size in shape])
+
+    @staticmethod
+    def lower_ranks(rank: Shape) -> list[Shape]:
+        lower = [(*rank[:k], entry - 1, *rank[k + 1 :]) for k, entry in enumerate(rank)]
+        return [ranks for ranks in lower if min(ranks) > 0 and ranks == _attainable(ranks)]
+
+    @classmethod
+    def approximating(cls, tensor: np.ndarray, rank: Shape) -> Self:
+        core, factors = hosvd(tensor, rank)
+        return cls([*(factor.T.copy() for factor in factors), core])
+
+    def tensor(self) -> np.ndarray:
+        return multi_mode_dot(self.blocks[-1], [factor.T for factor in self.blocks[:-1]])
+
+    def designs(self, X: np.ndarray) -> Iterator[np.ndarray]:
+        leading, trailing = halves(X.shape[1:])
+        for modes, others in (leading, trailing), (trailing, leading):
+            partial = self._contract(X, others)
+            for mode in modes:
+                reduced = self._contract(partial, [k for k in modes if k != mode])
+                columns = np.moveaxis(reduced, mode + 1, -1).reshape(len(X), -1, X.shape[mode + 1])
+                core = unfold(self.blocks[-1], mode).astype(X.dtype)
+                yield (core @ columns).reshape(len(X), -1)
+        yield mode_dot(reduced, self.blocks[-2].astype(X.dtype), X.ndim - 1).reshape(len(X), -1)
+
+    def balance(self, penalty: Penalty) -> None:
+        # Each pair's balance disturbs the others', but by less every round.
+        for mode in 2 * list(range(len(self.blocks) - 1)):
+            factor, core = self.blocks[mode], self.blocks[-1]
+            slices = unfold(core, mode)
+            if penalty.l1:
+                scales = balancing_scales([factor, slices], penalty)[:, :, None]
+                factor, slices = scales[0] * factor, scales[1] * slices
+            else:
+                factor, slices = balance_pair(factor, slices)
+            self.blocks[mode] = factor
+            self.blocks[-1] = np.moveaxis(slices.reshape(np.moveaxis(core, mode, 0).shape), 0, mode)
+
+    def _contract(self, X: np.ndarray, modes: Sequence[int]) -> np.ndarray:
+        factors = enumerate(self.blocks[:-1])
+        return multi_mode_dot(X, [U.astype(X.dtype) if k in modes else None for k, U in factors])
+
+
+def _attainable(ranks: Sequence[int]) -> Shape:
+    """No mode's rank can exceed the product of the others."""
+    return tuple(min(rank, prod(ranks) // rank) for rank in ranks)
