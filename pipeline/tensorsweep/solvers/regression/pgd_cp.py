@@ -1,0 +1,51 @@
+"""Projected gradient descent on tensors of low CP rank."""
+
+from math import prod
+
+import numpy as np
+
+from tensorsweep.algebra.decompositions import cp_als, cp_to_tensor
+from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.regression.descent import Projection
+from tensorsweep.solvers.regression.linear import is_auto
+from tensorsweep.solvers.regression.projected import ProjectedGradient
+from tensorsweep.solvers.regression.validation import Search, Sizes
+from tensorsweep.solvers.regression.whitening import Basis
+
+
+class PGDCP(ProjectedGradient):
+    """Minimise ‖y − ⟨X, B⟩‖² over B = Σ_r a_r ∘ b_r ∘ …, projecting by a CP fit.
+
+    X is (samples, *shape) and B is `shape`. This is the CP baseline of Ahmed, Raja and Bajwa
+    (SIAM J. Math. Data Sci., 2020). Each CP fit continues from the one before.
+
+    Parameters
+    ----------
+    rank : int or "auto"
+        The number of rank-one terms.
+    step, alpha, max_iter, tol
+        The step ("auto" or fixed), the ridge penalty and when to stop: see `ProjectedGradient`.
+    """
+
+    def _sizes(self, shape: tuple[int, ...]) -> Sizes:
+        return {"rank": 1 if is_auto(self.rank) else count("rank", self.rank)}
+
+    def _choose(self, search: Search, shape: tuple[int, ...]) -> None:
+        search.walk("rank", range(2, prod(shape) // max(shape) + 1), patience=2)
+
+    def _projection(self, sizes: Sizes, basis: Basis) -> Projection:
+        factors = None
+
+        def project(tensor: np.ndarray) -> np.ndarray:
+            nonlocal factors
+            # A component that has vanished would stay at zero, so the fit then starts afresh.
+            if factors is None or not factors[-1].any(axis=0).all():
+                factors = cp_als(tensor, sizes["rank"], sweeps=20, tol=1e-8)
+            else:
+                factors = cp_als(tensor, sizes["rank"], factors, sweeps=2)
+            return cp_to_tensor(factors)
+
+        return project
+
+    def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
+        return min(sizes["rank"] * (sum(shape) - len(shape) + 1), prod(shape))

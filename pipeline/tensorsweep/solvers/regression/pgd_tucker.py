@@ -1,0 +1,42 @@
+"""Projected gradient descent on tensors of low Tucker rank."""
+
+from tensorsweep.algebra.decompositions import hosvd
+from tensorsweep.algebra.tensor import multi_mode_dot
+from tensorsweep.solvers.parameters import per_mode
+from tensorsweep.solvers.regression.descent import Projection
+from tensorsweep.solvers.regression.linear import is_auto
+from tensorsweep.solvers.regression.projected import ProjectedGradient
+from tensorsweep.solvers.regression.validation import (
+    Search,
+    Sizes,
+    choose_tucker_rank,
+    tucker_parameters,
+)
+from tensorsweep.solvers.regression.whitening import Basis
+
+
+class PGDTucker(ProjectedGradient):
+    """Minimise ‖y − ⟨X, B⟩‖² over B = G ×₁ U₁ … ×_K U_K, projecting by the truncated HOSVD.
+
+    X is (samples, *shape) and B is `shape`. This is the low-rank baseline of Ahmed, Raja and Bajwa
+    (SIAM J. Math. Data Sci., 2020).
+
+    Parameters
+    ----------
+    rank : int, list of int or "auto"
+        The Tucker rank: one number, or one for each mode.
+    step, alpha, max_iter, tol
+        The step ("auto" or fixed), the ridge penalty and when to stop: see `ProjectedGradient`.
+    """
+
+    def _sizes(self, shape: tuple[int, ...]) -> Sizes:
+        return {"rank": per_mode("rank", 1 if is_auto(self.rank) else self.rank, shape)}
+
+    def _choose(self, search: Search, shape: tuple[int, ...]) -> None:
+        choose_tucker_rank(search, shape)
+
+    def _projection(self, sizes: Sizes, basis: Basis) -> Projection:
+        return lambda tensor: multi_mode_dot(*hosvd(tensor, sizes["rank"]))
+
+    def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
+        return tucker_parameters(sizes["rank"], shape)

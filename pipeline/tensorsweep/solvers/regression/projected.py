@@ -1,0 +1,121 @@
+"""The estimators that iterate B ← H(B + μ Aᵀ(y − AB)). They differ only in the projection H."""
+
+from typing import Any
+
+import numpy as np
+
+from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.regression.descent import (
+    Objective,
+    Projection,
+    accelerated_descent,
+    fixed_descent,
+)
+from tensorsweep.solvers.regression.design import Design
+from tensorsweep.solvers.regression.evidence import flat_ridge
+from tensorsweep.solvers.regression.linear import Fit, LinearRegressor, is_auto, positive
+from tensorsweep.solvers.regression.validation import Search, Sizes
+from tensorsweep.solvers.regression.whitening import Basis, Covariance
+
+
+class ProjectedGradient(LinearRegressor):
+    """Least squares over a set of structured tensors.
+
+    Parameters
+    ----------
+    rank : int, list of int or "auto"
+        The model's rank. "auto" chooses it by validation on the training data.
+    step : "auto" or float
+        "auto" derives the step from the design and accelerates it. A number selects the published
+        iteration, with that fixed step on the design scaled to entries of variance 1/n.
+    alpha : "auto" or float
+        A ridge penalty on B, on that same scale. "auto" is zero with a fixed step or a design
+        whose entries are uncorrelated. Otherwise it is the likeliest penalty of a flat ridge
+        model, or zero, whichever has the lower generalised cross-validation error.
+    max_iter : int
+        The most steps in one descent.
+    tol : float
+        Stop once the loss falls by less than this fraction a step.
+    """
+
+    def __init__(
+        self,
+        rank: Any = "auto",
+        step: float | str = "auto",
+        alpha: float | str = "auto",
+        max_iter: int = 1000,
+        tol: float = 2e-3,
+    ) -> None:
+        self.rank, self.step, self.alpha, self.max_iter, self.tol = rank, step, alpha, max_iter, tol
+
+    def _sizes(self, shape: tuple[int, ...]) -> Sizes:
+        """The checked sizes of the model, with a first guess for each that is "auto"."""
+        raise NotImplementedError
+
+    def _choose(self, search: Search, shape: tuple[int, ...]) -> None:
+        """Lead the search for the sizes that are "auto"."""
+        raise NotImplementedError
+
+    def _projection(self, sizes: Sizes, basis: Basis) -> Projection:
+        """H, in the coordinates of `basis`."""
+        raise NotImplementedError
+
+    def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
+        raise NotImplementedError
+
+    def check_shape(self, shape: tuple[int, ...]) -> None:
+        positive("step", self.step, auto=True)
+        positive("alpha", self.alpha, zero=True, auto=True)
+        positive("tol", self.tol, zero=True)
+        count("max_iter", self.max_iter)
+        self._sizes(shape)
+
+    def _solve(self, design: Design) -> Fit:
+        penalties = self._penalties(design)
+        sizes, start = self._sizes(design.shape), None
+        free = [name for name in sizes if is_auto(getattr(self, name))]
+        if free:
+            search = Search(design, lambda *trial: self._fit(*trial, penalties).coef, sizes)
+            self._choose(search, design.shape)
+            sizes, start = search.best, search.start
+        fit = self._fit(design, sizes, start, penalties)
+        fit.chosen |= {name: sizes[name] for name in free}
+        return fit
+
+    def _penalties(self, design: Design) -> list[tuple[float, Basis, float]]:
+        """Each penalty worth trying, with its basis and the most degrees of freedom it leaves."""
+        alpha = 0.0 if is_auto(self.alpha) else float(self.alpha)
+        if not is_auto(self.step):
+            return [(alpha, Basis(), np.inf)]
+        covariance = Covariance(design)
+        plain = (alpha, covariance.basis(alpha), np.inf)
+        if not (covariance.modes and is_auto(self.alpha)):
+            return [plain]
+        alpha, freedom = flat_ridge(design)
+        return [(alpha, covariance.basis(alpha), freedom), plain]
+
+    def _fit(
+        self,
+        design: Design,
+        sizes: Sizes,
+        start: np.ndarray | None,
+        penalties: list[tuple[float, Basis, float]],
+    ) -> Fit:
+        """The fit at fixed sizes, under the penalty with the least estimated test error."""
+        if len(penalties) == 1:
+            return self._descend(Objective(design, *penalties[0][:2]), sizes, start)
+        fits: list[tuple[float, Fit]] = []
+        for alpha, basis, most in penalties:
+            spare = 1 - min(self._n_parameters(sizes, design.shape), most) / design.n
+            if spare > 0.25 or not fits:
+                fit = self._descend(Objective(design, alpha, basis), sizes, start)
+                fit.chosen["alpha"], start = alpha, fit.coef
+                residual = (design.y - design.forward(fit.coef))[design.train]
+                fits.append((residual @ residual / max(spare, 0.25) ** 2, fit))
+        return min(fits, key=lambda scored: scored[0])[1]
+
+    def _descend(self, objective: Objective, sizes: Sizes, start: np.ndarray | None) -> Fit:
+        project = self._projection(sizes, objective.basis)
+        if is_auto(self.step):
+            return accelerated_descent(objective, project, start, self.max_iter, self.tol)
+        return fixed_descent(objective, project, float(self.step), self.max_iter, self.tol)

@@ -1,0 +1,95 @@
+"""Tensor projected gradient descent, for coefficients of low Tucker rank with sparse factors."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tensorsweep.algebra.decompositions import hosvd
+from tensorsweep.algebra.tensor import multi_mode_dot
+from tensorsweep.solvers.parameters import per_mode
+from tensorsweep.solvers.regression.descent import Objective, Projection
+from tensorsweep.solvers.regression.linear import Fit, is_auto
+from tensorsweep.solvers.regression.projected import ProjectedGradient
+from tensorsweep.solvers.regression.sparse_hosvd import sparse_hosvd
+from tensorsweep.solvers.regression.validation import (
+    Search,
+    Sizes,
+    choose_tucker_rank,
+    tucker_parameters,
+)
+from tensorsweep.solvers.regression.whitening import Basis
+
+
+class TPGD(ProjectedGradient):
+    """Minimise ‖y − ⟨X, B⟩‖² over B = G ×₁ U₁ … ×_K U_K with sparse columns in each U_k.
+
+    X is (samples, *shape) and B is `shape`. The projection is the sparse HOSVD. From Ahmed, Raja
+    and Bajwa (SIAM J. Math. Data Sci., 2020).
+
+    Parameters
+    ----------
+    rank : int, list of int or "auto"
+        The Tucker rank: one number, or one for each mode.
+    sparsity : int, list of int or "auto"
+        The non-zeros in each *principal component* of a mode. Components mix the true factor's
+        columns, so this has to cover all their rows: about rank × the true column sparsity. The
+        true column sparsity itself is too small, and the fit then stalls at a large error.
+        "auto" chooses a fraction of each mode by validation.
+    step, alpha, max_iter, tol
+        The step ("auto" or fixed), the ridge penalty and when to stop: see `ProjectedGradient`.
+        A fixed step also selects the published hard truncation in the sparse HOSVD.
+    """
+
+    def __init__(
+        self,
+        rank: Any = "auto",
+        sparsity: Any = "auto",
+        step: float | str = "auto",
+        alpha: float | str = "auto",
+        max_iter: int = 1000,
+        tol: float = 2e-3,
+    ) -> None:
+        super().__init__(rank, step, alpha, max_iter, tol)
+        self.sparsity = sparsity
+
+    def _sizes(self, shape: tuple[int, ...]) -> Sizes:
+        sparsity = _fraction(shape, 0.5) if is_auto(self.sparsity) else self.sparsity
+        return {
+            "rank": per_mode("rank", 1 if is_auto(self.rank) else self.rank, shape),
+            "sparsity": per_mode("sparsity", sparsity, shape),
+        }
+
+    def _choose(self, search: Search, shape: tuple[int, ...]) -> None:
+        # The best rank and the best sparsity depend on each other.
+        for _ in range(2):
+            if is_auto(self.sparsity):
+                search.walk("sparsity", (_fraction(shape, 0.5 * 0.7**k) for k in range(1, 12)))
+                search.walk("sparsity", (_fraction(shape, part) for part in (0.7, 1)), patience=2)
+            if is_auto(self.rank):
+                choose_tucker_rank(search, shape)
+
+    def _projection(self, sizes: Sizes, basis: Basis) -> Projection:
+        def project(tensor: np.ndarray) -> np.ndarray:
+            if not basis.is_identity:
+                # Rank is best cut where the design is white; zeros exist only where it is not.
+                tensor = basis.filter(multi_mode_dot(*hosvd(tensor, sizes["rank"])))
+            sparse = sparse_hosvd(tensor, sizes["rank"], sizes["sparsity"], is_auto(self.step))
+            return basis.unfilter(sparse)
+
+        return project
+
+    def _descend(self, objective: Objective, sizes: Sizes, start: np.ndarray | None) -> Fit:
+        if objective.basis.is_identity:
+            return super()._descend(objective, sizes, start)
+        # Truncation is no projection in a whitened basis, so the descent ends in the plain one.
+        rough = super()._descend(objective, sizes, start)
+        fit = super()._descend(replace(objective, basis=Basis()), sizes, rough.coef)
+        return replace(fit, losses=rough.losses + fit.losses)
+
+    def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
+        return tucker_parameters(sizes["rank"], np.maximum(sizes["sparsity"], sizes["rank"]))
+
+
+def _fraction(shape: tuple[int, ...], fraction: float) -> tuple[int, ...]:
+    return tuple(int(np.ceil(fraction * size)) for size in shape)
