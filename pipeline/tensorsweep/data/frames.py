@@ -63,9 +63,7 @@ def _frames(file: DataFile) -> Generator[np.ndarray, None, None]:
 def _grey(image: Image) -> np.ndarray:
     if image.pixels.ndim != 2 + image.colour:
         raise ValueError(f"a page has {image.pixels.shape[-1]} bands, and is neither grey nor RGB")
-    # The peak of a wider type comes from its values, and would differ from frame to frame.
-    fixed_white = image.dtype.kind in "iu" and image.dtype.itemsize <= 2
-    return image.grey / np.float32(image.peak) if fixed_white else image.grey
+    return image.grey / np.float32(image.peak) if image.has_white else image.grey
 
 
 def _array_frames(file: DataFile) -> Iterator[np.ndarray]:

@@ -42,6 +42,11 @@ class Image:
         """The luma, on the same scale."""
         return self.pixels @ LUMA if self.colour else self.pixels
 
+    @property
+    def has_white(self) -> bool:
+        """Whether the file's type fixes the peak. Otherwise it was taken from the values."""
+        return _fixes_white(self.dtype)
+
 
 def read_image(file: DataFile | Path) -> Image:
     """A picture, or the volume in a stack of grey pages, a NIfTI file or an array."""
@@ -86,10 +91,14 @@ def image_files(folder: Path) -> list[Path]:
     return paths
 
 
+def _fixes_white(dtype: np.dtype) -> bool:
+    return dtype.kind in "iu" and dtype.itemsize <= 2
+
+
 def _peak(values: np.ndarray) -> float:
     """The top of an 8- or 16-bit type. Other types fix no white, so their values must."""
     dtype = values.dtype
-    if dtype.kind in "iu" and dtype.itemsize <= 2:
+    if _fixes_white(dtype):
         return float(np.iinfo(dtype).max)
     top = float(np.abs(values).max())
     if dtype.kind in "iu":

@@ -57,6 +57,11 @@ def listed(names: Sequence[object], most: int = 12) -> str:
     return ", ".join(map(str, names[:most])) + rest
 
 
+def left_out(what: str, names: Sequence[object]) -> list[str]:
+    """A note that counts and names what was not used, if there is any."""
+    return [f"Left out, {what} ({len(names)}): {listed(names, 1000)}."] if names else []
+
+
 def suggestion(name: str, names: Sequence[str]) -> str:
     """The end of a message about an unknown name: the nearest one, and what there is."""
     known = {plain(other): other for other in names}

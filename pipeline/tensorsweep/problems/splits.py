@@ -94,7 +94,12 @@ def assign_test(
 ) -> np.ndarray:
     """A mask of about `fraction` of every stratum, which never covers a whole stratum."""
     if groups is not None:
-        return _deal_groups(strata, groups, np.array([1 - fraction, fraction]), rng) == 1
+        return (
+            _deal_groups(
+                strata, groups, np.array([1 - fraction, fraction]), rng, first_has_all=True
+            )
+            == 1
+        )
     sizes = np.bincount(strata)
     wanted = np.minimum(np.maximum(np.rint(fraction * sizes), 1), sizes - 1)
     return _random_ranks(strata, rng) < wanted[strata]
@@ -118,7 +123,11 @@ def _random_ranks(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _deal_groups(
-    strata: np.ndarray, groups: np.ndarray, shares: np.ndarray, rng: np.random.Generator
+    strata: np.ndarray,
+    groups: np.ndarray,
+    shares: np.ndarray,
+    rng: np.random.Generator,
+    first_has_all: bool = False,
 ) -> np.ndarray:
     """A part for each sample. Groups go, in random order, to the part that most lacks them.
 
@@ -132,8 +141,12 @@ def _deal_groups(
     filled = np.zeros((len(shares), weights.shape[1]))
     part = np.empty(len(weights), int)
     for index in rng.permutation(len(weights)):
-        # Part 0 gets the first group of each stratum, so training never lacks a class.
-        opens = weights[index, filled.sum(axis=0) == 0].any()
-        part[index] = 0 if opens else np.argmin(filled @ weights[index] / shares)
-        filled[part[index]] += weights[index]
+        weight, sizes = weights[index], filled.sum(axis=1)
+        if first_has_all and weight[filled[0] == 0].any():
+            part[index] = 0
+        else:
+            # Counting half of the group rounds to the nearest share. An empty part comes first.
+            fullness = (filled + weight / 2) @ weight / shares
+            part[index] = np.lexsort((sizes, fullness, sizes > 0))[0]
+        filled[part[index]] += weight
     return part[group]

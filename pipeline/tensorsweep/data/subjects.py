@@ -1,0 +1,170 @@
+"""Join a folder of NIfTI files or pictures to a table, by the subject ids in the files' names."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tensorsweep.data.arrays import NIFTI_SUFFIXES, as_floats, is_array, read_array
+from tensorsweep.data.cells import label
+from tensorsweep.data.files import DataFile
+from tensorsweep.data.images import IMAGE_SUFFIXES, read_image
+from tensorsweep.data.reading import files_in, listed, reading, suffix
+from tensorsweep.data.tables import Column
+from tensorsweep.errors import InputError
+
+SAMPLE_SUFFIXES = (*NIFTI_SUFFIXES, *IMAGE_SUFFIXES, ".npy")
+
+Words = tuple[str, ...]
+
+
+def match_files(
+    folder: Path, ids: Column, pattern: str | None = None
+) -> tuple[dict[int, Path], list[Path]]:
+    """The file of each row that has one, and the files that belong to no row.
+
+    `pattern` is a name such as `sub-{id}_*.nii.gz`. Without one, the names must differ in the id
+    alone. Letter case, punctuation and leading zeros do not count.
+    """
+    with reading(folder, "a folder"):
+        paths = files_in(folder, SAMPLE_SUFFIXES, nested=True)
+    if not paths:
+        raise InputError(f"{folder} holds no NIfTI files, images or .npy files")
+    rows = _rows_by_id(ids)
+    named = _by_pattern(folder, paths, pattern) if pattern else _by_template(folder, paths, rows)
+    files: dict[int, Path] = {}
+    for path, words in named.items():
+        if words in rows and files.setdefault(rows[words], path) != path:
+            raise InputError(
+                f"subject {ids.cells[rows[words]]} has two files, {files[rows[words]]} and {path}; "
+                "choose with a pattern, as in pattern: 'sub-{id}_run-1.nii.gz'"
+            )
+    if not files:
+        raise InputError(
+            f"no file in {folder} (such as {paths[0].relative_to(folder)}) is named after an id in "
+            f"{ids.origin} ({listed(ids.cells, 3)}); check `subject` and `pattern`"
+        )
+    used = set(files.values())
+    return files, [path for path in (named if pattern else paths) if path not in used]
+
+
+def match_rows(wanted: Column, ids: Column) -> list[int]:
+    """The row of `ids` that holds each id of `wanted`."""
+    rows = _rows_by_id(ids)
+    absent = [cell for cell in wanted.cells if _words(cell) not in rows]
+    if absent:
+        raise InputError(f"{ids.origin} lacks the subjects {listed(absent, 5)}; add their rows")
+    return [rows[_words(cell)] for cell in wanted.cells]
+
+
+def stack_files(paths: Sequence[Path]) -> np.ndarray:
+    """One sample from each file, read straight into a single array."""
+    _check_orientations([path for path in paths if suffix(path) in NIFTI_SUFFIXES])
+    stack = np.empty(0, np.float32)
+    for index, path in enumerate(paths):
+        sample = _read_sample(path)
+        if index == 0:
+            stack = np.empty((len(paths), *sample.shape), sample.dtype)
+        if sample.shape != stack.shape[1:]:
+            raise InputError(
+                f"{path} has shape {sample.shape} but {paths[0]} has {stack.shape[1:]}; "
+                "bring all the samples to one shape"
+            )
+        if sample.itemsize > stack.itemsize:
+            narrow, stack = stack, np.empty(stack.shape, sample.dtype)
+            stack[:index] = narrow[:index]
+        stack[index] = sample
+    return stack
+
+
+def _check_orientations(paths: Sequence[Path]) -> None:
+    """Refuse maps whose axes point different ways, since one index would be different places."""
+    import nibabel
+
+    found: dict[str, Path] = {}
+    for path in paths:
+        with reading(path, "NIfTI"):
+            image: Any = nibabel.load(path)
+            found.setdefault("".join(map(str, nibabel.aff2axcodes(image.affine))), path)
+    if len(found) > 1:
+        examples = " but ".join(f"{path} is {codes}" for codes, path in list(found.items())[:2])
+        raise InputError(f"the maps differ in orientation: {examples}; reorient them to one")
+
+
+def _read_sample(path: Path) -> np.ndarray:
+    if not is_array(path):
+        image = read_image(path)
+        # One folder may mix bit depths, so 8- and 16-bit pictures are brought to [0, 1].
+        return image.pixels / np.float32(image.peak) if image.has_white else image.pixels
+    array = read_array(DataFile(path=path))
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{path} holds {array.dtype}, not real numbers")
+    return as_floats(array)
+
+
+def _words(text: str) -> Words:
+    """The runs of letters and of digits, in lower case and without leading zeros."""
+    kind = suffix(Path(text)) if text else ""
+    stem = text[: -len(kind)] if kind in SAMPLE_SUFFIXES else text
+    return tuple(word.lstrip("0") or "0" for word in re.findall(r"\d+|[^\W\d_]+", label(stem)))
+
+
+def _rows_by_id(ids: Column) -> dict[Words, int]:
+    rows: dict[Words, int] = {}
+    for index, cell in enumerate(ids.cells):
+        words = _words(cell)
+        if words and rows.setdefault(words, index) != index:
+            raise InputError(
+                f"{ids.at(index)}: the id {cell!r} is also in row {ids.lines[rows[words]]}; "
+                "give each file one row and an id of its own"
+            )
+    return rows
+
+
+def _by_pattern(folder: Path, paths: list[Path], pattern: str) -> dict[Path, Words]:
+    """The id in each path that ends with `pattern`."""
+    if "{id}" not in pattern:
+        raise InputError(
+            f"the pattern {pattern!r} must contain {{id}}, as in 'sub-{{id}}_*.nii.gz'"
+        )
+    expression = re.escape(pattern).replace(r"\*", "[^/]*?")
+    expression = expression.replace(r"\{id\}", "(?P<id>[^/]+?)", 1).replace(r"\{id\}", "(?P=id)")
+    search = re.compile(f"(^|/){expression}$", re.IGNORECASE).search
+    matches = {path: search(path.relative_to(folder).as_posix()) for path in paths}
+    return {path: _words(match["id"]) for path, match in matches.items() if match}
+
+
+def _by_template(folder: Path, paths: list[Path], rows: dict[Words, int]) -> dict[Path, Words]:
+    """The id in each name that has the commonest words before and after an id.
+
+    Counting distinct ids is what keeps subject 1 apart from the `session_1` in every name.
+    """
+    names = {path: _words(path.name) for path in paths}
+    if len(set(names.values())) <= len(names) / 2:
+        names = {path: _words(path.relative_to(folder).as_posix()) for path in paths}
+    lengths = set(map(len, rows))
+    found: dict[tuple[Words, Words], dict[Path, Words]] = defaultdict(dict)
+    for path, words in names.items():
+        for start in range(len(words)):
+            for stop in (start + length for length in lengths if start + length <= len(words)):
+                if words[start:stop] in rows:
+                    found[words[:start], words[stop:]][path] = words[start:stop]
+    if not found:
+        return {}
+    votes = Counter({template: len(set(ids.values())) for template, ids in found.items()})
+    before, after = votes.most_common(1)[0][0]
+    best = found[before, after]
+    for rival in found.values():
+        for path in rival:
+            name = names[path]
+            fits = name[: len(before)] == before and name[len(name) - len(after) :] == after
+            if not fits or (path not in best and len(rival) == len(best)):
+                raise InputError(
+                    f"the files in {folder} are named in more than one way, as "
+                    f"{next(iter(best)).relative_to(folder)} and {path.relative_to(folder)}; "
+                    "say which to use and where the id is, as in pattern: 'sub-{id}_*.nii.gz'"
+                )
+    return best

@@ -1,0 +1,228 @@
+"""What all sources of real labelled data share: checks, classes, and a split for each replicate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from tensorsweep.data.arrays import as_floats
+from tensorsweep.data.cells import is_number, label
+from tensorsweep.data.reading import listed, natural, suggestion
+from tensorsweep.errors import InfeasibleError, InputError
+from tensorsweep.problems.api import Arrays, Context, Instance, Layout, Source
+from tensorsweep.problems.splits import (
+    Samples,
+    Subsets,
+    TestSets,
+    assign_folds,
+    assign_test,
+    nested_subset,
+)
+
+
+def _as_texts(value: object) -> list[str]:
+    return [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
+
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+"""One value or a list. YAML's numbers and booleans are taken as they would stand in a table."""
+
+
+def checked(
+    X: np.ndarray, y: np.ndarray, origin: str, notes: Sequence[str] = (), **columns: np.ndarray
+) -> Arrays:
+    """What `LabelledSource.read` returns. Entries missing in every sample are zeroed in place."""
+    if X.dtype.kind not in "biuf":
+        raise InputError(f"{origin} holds {X.dtype}, but samples must be real numbers")
+    X = as_floats(X)
+    # A sum is finite only if every term is, and needs no mask the size of the data.
+    if not np.isfinite(X.sum(dtype=np.float64)):
+        absent = np.isnan(np.fmax.reduce(X, axis=0))
+        if absent.all():
+            raise InputError(f"{origin} holds nothing but NaN")
+        X[:, absent] = 0
+        notes = [*notes, f"{absent.sum()} entries are missing in every sample, and are set to 0."]
+        bad = [index for index, sample in enumerate(X) if not np.isfinite(sample).all()]
+        if bad:
+            entry = tuple(np.argwhere(~np.isfinite(X[bad[0]]))[0].tolist())
+            names = columns["names"][bad].tolist() if "names" in columns else bad
+            raise InputError(
+                f"{origin} has NaN or infinite values in {len(bad)} of {len(X)} samples "
+                f"({listed(names, 5)}; first at index {entry}); fill them in or remove those "
+                "samples. Only entries that are missing in every sample are masked"
+            )
+    return {"X": X, "y": y, "notes": np.array(["", *notes]), **columns}
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What a source predicts for each sample that it read."""
+
+    y: np.ndarray
+    strata: np.ndarray
+    """What a split keeps in proportion; -1 for a sample that is not used."""
+    classes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class LabelledSource(Source):
+    """Real samples with a numeric response. A replicate is a fresh split of them."""
+
+    split: Literal["random", "k_fold", "leave_one_out", "given"] | None = Field(
+        None,
+        description="How to divide the samples. By default `given` if the data comes with a test "
+        "set, else `random`. `k_fold` and `leave_one_out` pool their predictions.",
+    )
+    test_fraction: float = Field(0.25, gt=0, lt=1, description="The test share of a random split.")
+    n_folds: int = Field(5, ge=2, description="The number of folds of `k_fold`.")
+    n_samples: int | None = Field(
+        None, ge=2, description="Train on only this many samples, nested along an axis."
+    )
+
+    def read(self, context: Context) -> Arrays:
+        """`X`, `y` and `notes` from `checked`, and perhaps `groups` and the mask `test`."""
+        raise NotImplementedError
+
+    def targets(self, y: np.ndarray) -> Targets:
+        if np.ptp(y) == 0:
+            raise InputError(f"every response is {y[0]:g}, so there is nothing to predict")
+        return Targets(y.astype(np.float64), np.zeros(len(y), int))
+
+    def layout(self, context: Context) -> Layout:
+        data = self.read(context)
+        targets = self.targets(data["y"])
+        self._divide(data, targets, context)
+        notes = (*filter(None, map(str, data["notes"])), *targets.notes)
+        if self._kind(data) in ("given", "leave_one_out") and self.n_samples is None:
+            notes += ("Every replicate has the same split; only the solvers' random starts vary.",)
+        # The data, a training set, a validation fold of that, and a solver's working copy.
+        return Layout(data["X"].shape[1:], 4 * data["X"].nbytes, notes)
+
+    def instance(self, context: Context) -> Instance:
+        data = self.read(context)
+        targets = self.targets(data["y"])
+        samples = Samples(data["X"], targets.y, data.get("groups"))
+        trains, tests = self._divide(data, targets, context)
+        truth = TestSets(samples, tests, targets.classes)
+        if self._kind(data) in ("k_fold", "leave_one_out"):
+            return Instance(Subsets(samples, trains), truth, pooled=True)
+        return Instance(samples.take(trains[0]), truth)
+
+    def _kind(self, data: Arrays) -> str:
+        if self.split == "given" and "test" not in data:
+            raise InputError("split is `given`, but this data comes with no test set")
+        return self.split or ("given" if "test" in data else "random")
+
+    def _divide(
+        self, data: Arrays, targets: Targets, context: Context
+    ) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """The rows of each training set, and of the test set that goes with it."""
+        rng, kind = context.rng("split"), self._kind(data)
+        rows = np.flatnonzero(targets.strata >= 0)
+        strata = targets.strata[rows]
+        groups = data["groups"][rows] if "groups" in data else None
+        if kind == "given":
+            masks = [data["test"][rows].astype(bool)]
+            _check_apart(groups, masks[0])
+        elif kind == "random":
+            masks = [assign_test(strata, groups, self.test_fraction, rng)]
+        else:
+            fold = rows if groups is None else groups
+            if kind == "k_fold":
+                units = len(np.unique(fold))
+                if self.n_folds > units:
+                    raise InfeasibleError(
+                        f"{self.n_folds} folds need more than {units} samples or groups"
+                    )
+                fold = assign_folds(strata, groups, self.n_folds, rng)
+            masks = [fold == value for value in np.unique(fold)]
+        for mask in masks:
+            _check_split(mask, strata, targets.classes, kind)
+        trains = [self._subset(rows[~mask], targets.strata, rng) for mask in masks]
+        return trains, [rows[mask] for mask in masks]
+
+    def _subset(self, rows: np.ndarray, strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if self.n_samples is None:
+            return rows
+        if not strata.max() < self.n_samples <= len(rows):
+            raise InfeasibleError(
+                f"n_samples is {self.n_samples}, but must lie between {strata.max() + 1} and "
+                f"the {len(rows)} samples of the training set"
+            )
+        return rows[nested_subset(strata[rows], self.n_samples, rng)]
+
+
+class ClassSource(LabelledSource):
+    """Real samples with class labels, which solvers see as codes from 0. Splits are stratified."""
+
+    classes: Texts | None = Field(
+        None, description="The labels to keep, in the order of their codes. By default all, sorted."
+    )
+    positive: Texts | None = Field(
+        None, description="Labels to merge into the positive class, against all the others kept."
+    )
+
+    def present(self, labels: list[str]) -> list[str]:
+        """The labels in their default order."""
+        numeric = [name for name in labels if is_number(name)]
+        if len(numeric) == len(labels):
+            return sorted(labels, key=lambda name: float(name.replace(",", ".")))
+        return sorted(labels, key=natural)
+
+    def targets(self, y: np.ndarray) -> Targets:
+        found, inverse = np.unique(y, return_inverse=True)
+        labels = self.present(found.tolist())
+        kept = labels if self.classes is None else _known("classes", self.classes, labels)
+        if self.positive is None:
+            members = [[name] for name in kept]
+        else:
+            positive = _known("positive", self.positive, kept)
+            members = [[name for name in kept if name not in positive], positive]
+        names = tuple("+".join(group) for group in members if group)
+        if len(names) < 2:
+            raise InputError(f"there is only one class ({listed(names)}); at least two are needed")
+        code = {name: k for k, group in enumerate(members) for name in group}
+        codes = np.array([code.get(name, -1) for name in found])[inverse]
+        counts = np.bincount(codes[codes >= 0])
+        if np.median(counts) < 2:
+            raise InputError(
+                f"y has {len(names)} different values in {counts.sum()} samples, so they are not "
+                "classes; for a continuous response use problem: regression"
+            )
+        note = f"Classes: {listed([f'{a} ({n})' for a, n in zip(names, counts, strict=True)], 20)}."
+        if len(names) == 2:
+            note += f" The positive class is {names[1]}."
+        if counts.sum() < len(y):
+            note += f" {len(y) - counts.sum()} samples of other classes are left out."
+        return Targets(codes, codes, names, (note,))
+
+
+def _known(parameter: str, given: Sequence[str], labels: list[str]) -> list[str]:
+    for name in given:
+        if label(name) not in labels:
+            raise InputError(f"{parameter}: y has no label {name!r}; {suggestion(name, labels)}")
+    return list(dict.fromkeys(map(label, given)))
+
+
+def _check_apart(groups: np.ndarray | None, test: np.ndarray) -> None:
+    shared = [] if groups is None else np.intersect1d(groups[test], groups[~test]).tolist()
+    if shared:
+        raise InputError(
+            f"the given split puts the groups {listed(shared, 5)} in both the training and the "
+            "test set; correct it, or choose split: random"
+        )
+
+
+def _check_split(test: np.ndarray, strata: np.ndarray, classes: Sequence[str], kind: str) -> None:
+    if not test.any() or (~test).sum() < 2:
+        raise InputError(
+            f"the {kind} split leaves {(~test).sum()} training and {test.sum()} test samples; "
+            "more samples or groups are needed"
+        )
+    for code in np.setdiff1d(strata[test], strata[~test]):
+        raise InputError(
+            f"the {kind} split leaves no training sample of class {classes[code]}; "
+            "leave that class out with `classes`, or merge it with `positive`"
+        )
