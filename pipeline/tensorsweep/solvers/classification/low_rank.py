@@ -37,7 +37,7 @@ class LowRankClassifier(LinearClassifier):
     ----------
     rank : the rank of the weights, or "auto" to choose it by cross-validation.
     penalty : λ in λ/2 Σ ‖factor‖², or "auto" to estimate it during the fit.
-    l1 : μ in μ Σ ‖factor‖₁. Values near 0.01 make the factors sparse.
+    l1 : μ in μ Σ ‖factor‖₁, which makes the factors sparse. Try 0.01 to 0.3.
     class_weight : None, "balanced", or {label: weight}.
     n_init : starts. The first is spectral, and the others perturb it at random.
     cv : folds for `rank="auto"`.

@@ -1,7 +1,5 @@
 """Training samples, standardised without being copied."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from tensorsweep.errors import InputError
@@ -18,12 +16,21 @@ class Standardised:
 
     def __init__(self, X: np.ndarray) -> None:
         self.X, self.flat = X, X.reshape(len(X), -1)
-        self.mean = np.full(len(X), 1 / len(X), X.dtype) @ self.flat
-        with np.errstate(over="ignore"):
-            squares = sum(float(np.vdot(chunk, chunk)) for chunk in self._centred_rows())
+        # Sums about the first sample do not cancel, and are exactly zero if all samples agree.
+        first = self.flat[0].astype(np.float64)
+        shift, squares = np.zeros_like(first), 0.0
+        step = max(CHUNK_ENTRIES // len(first), 1)
+        for start in range(0, len(X), step):
+            chunk = self.flat[start : start + step].astype(np.float64)
+            chunk -= first
+            shift += np.ones(len(chunk)) @ chunk
+            squares += float(np.vdot(chunk, chunk))
         if not np.isfinite(squares):
-            raise InputError(f"the squares of X overflow {X.dtype}; divide X by a constant")
-        self.scale = float(np.sqrt(squares / X.size)) or 1.0
+            raise InputError("the squares of X overflow; divide X by a constant")
+        shift /= len(X)
+        self.mean = first + shift
+        # An infinite scale reads identical samples as zeros, rounding errors included.
+        self.scale = float(np.sqrt(squares / X.size - np.mean(shift**2))) or np.inf
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
         """⟨weights, X_i⟩ for each standardised sample."""
@@ -53,7 +60,3 @@ class Standardised:
         """The model of X itself that equals this model of the standardised samples."""
         coef = weights / self.scale
         return coef, intercept - float(coef.ravel() @ self.mean)
-
-    def _centred_rows(self) -> Iterator[np.ndarray]:
-        step = max(CHUNK_ENTRIES // self.flat.shape[1], 1)
-        return (self.flat[i : i + step] - self.mean for i in range(0, len(self.flat), step))

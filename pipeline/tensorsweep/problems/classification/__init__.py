@@ -1,0 +1,44 @@
+"""Predict a label from a tensor: chapter 3 of Kwon's thesis, and the ADHD study of Bajwa's talk."""
+
+from tensorsweep.problems.labelled_names import CLASSIFICATION_SOURCES
+from tensorsweep.problems.regression import PROBLEM as REGRESSION
+from tensorsweep.problems.spec import Problem
+from tensorsweep.results.meta import Metric
+
+_HERE = "tensorsweep.problems.classification"
+_SOLVERS = "tensorsweep.solvers.classification"
+_RATES = {
+    "accuracy": ("Accuracy", "n_test"),
+    "auc": ("Area under the ROC curve", None),
+    "sensitivity": ("Sensitivity", "n_positive"),
+    "specificity": ("Specificity", "n_negative"),
+    "harmonic_mean": ("Harmonic mean (sens., spec.)", None),
+}
+
+PROBLEM = Problem(
+    protocol=f"{_HERE}.protocol:Classification",
+    sources={"synthetic": f"{_HERE}.synthetic:Synthetic", **CLASSIFICATION_SOURCES},
+    solvers={
+        "cp_logistic": f"{_SOLVERS}.cp_logistic:CPLogistic",
+        "cp_svm": f"{_SOLVERS}.cp_svm:CPSVM",
+        "tucker_logistic": f"{_SOLVERS}.tucker_logistic:TuckerLogistic",
+        "tucker_svm": f"{_SOLVERS}.tucker_svm:TuckerSVM",
+        "logistic": f"{_SOLVERS}.flat:FlatLogistic",
+        "svm": f"{_SOLVERS}.flat:FlatSVM",
+        **REGRESSION.solvers,
+    },
+    metrics={
+        "cosine": Metric(label="Cosine with the true weights", better="higher"),
+        "mse": Metric(label=r"$\|\hat w - w\|^2 / n$ at unit norm", log=True),
+        **{
+            name: Metric(label=label, better="higher", baseline=f"chance_{name}", trials=trials)
+            for name, (label, trials) in _RATES.items()
+        },
+        **{f"chance_{name}": Metric(label="Chance", better=None) for name in _RATES},
+        "n_test": Metric(label="Test samples", better=None),
+        "n_positive": Metric(label="Positive test samples", better=None),
+        "n_negative": Metric(label="Negative test samples", better=None),
+    },
+    labels={"n_samples": "Samples $n$", "noise": r"Noise $\sigma$", "rank": "Rank"},
+    pictures=f"{_HERE}.pictures:pictures",
+)
