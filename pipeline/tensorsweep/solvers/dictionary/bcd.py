@@ -1,0 +1,42 @@
+"""Block coordinate descent on the factors of a sum of Kronecker products."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorsweep.algebra.tensor import unfold
+from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.dictionary.low_rank import LowRankLearner
+from tensorsweep.solvers.dictionary.separable import positive_solver, rearrange, row_products
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class BCD(LowRankLearner):
+    """Dictionary learning by least squares for one mode's factors at a time.
+
+    Minimises ‖Y − XD‖² over sparse codes X (n, p) and dictionaries D (p, m) of separation rank
+    `rank`. A mode's normal equations are π(XᵀX) and π(XᵀY), contracted with the other modes'
+    Gram matrices and factors. See `LowRankLearner` and `DictionaryLearner` for the parameters.
+
+    Ghassemi, Shakeri, Sarwate and Bajwa, IEEE Transactions on Signal Processing, 2020.
+    """
+
+    def _update(self, coding: Coding) -> Dictionary:
+        rank, scales = self.rank, coding.dictionary.scales
+        factors = list(coding.dictionary.factors or ())
+        second, cross = coding.moments(self.damping)
+        # The codes of the unnormalised sum are X / scales.
+        second = rearrange(second / scales / scales[:, None], self.grid_, self.grid_)
+        cross = rearrange(cross / scales[:, None], self.grid_, self.shape_)
+        for mode, (p, m) in enumerate(zip(self.grid_, self.shape_, strict=True)):
+            others = factors[:mode] + factors[mode + 1 :]
+            grams = [factor[:, None] @ factor.swapaxes(1, 2) for factor in others]
+            normal = row_products(grams, rank * rank) @ unfold(second, mode).T
+            normal = normal.reshape(rank, rank, p, p).swapaxes(1, 2).reshape(rank * p, rank * p)
+            target = (row_products(others, rank) @ unfold(cross, mode).T).reshape(-1, m)
+            # Surplus terms make the equations singular; this keeps them where they are.
+            pull = 1e-9 * normal.diagonal().max()
+            solve = positive_solver(normal + pull * np.eye(rank * p))
+            factors[mode] = solve(target + pull * factors[mode].reshape(-1, m)).reshape(rank, p, m)
+        return Dictionary.from_factors(factors, coding.signals.dtype)

@@ -1,0 +1,46 @@
+"""Checks of the arrays and numbers that the coders, the learners and the denoiser take."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from tensorsweep.errors import InputError
+from tensorsweep.solvers.parameters import count
+
+
+def at_least_zero(name: str, value: Any) -> float:
+    """`value` as a finite number that is not negative."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+        raise InputError(f"{name} must be a finite number of at least 0, not {value!r}")
+    return float(value)
+
+
+def as_real(name: str, values: Any) -> np.ndarray:
+    """`values` as an array of finite real numbers, in the dtype that it has."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype}")
+    if array.size and not np.isfinite([array.min(), array.max()]).all():
+        raise InputError(f"{name} must be finite; remove or fill in the NaN and infinite values")
+    return array
+
+
+def as_samples(name: str, values: Any, minimum: int = 1) -> np.ndarray:
+    """A C-ordered array (n, *shape): float32 if `values` is, and otherwise float64."""
+    array = as_real(name, values)
+    if array.ndim < 2 or len(array) < minimum or 0 in array.shape[1:]:
+        raise InputError(
+            f"{name} must be a non-empty array with one in each row, not of shape {array.shape}"
+        )
+    return np.ascontiguousarray(array, np.float32 if array.dtype == np.float32 else np.float64)
+
+
+def mode_counts(name: str, value: Any, order: int) -> tuple[int, ...]:
+    """One positive count for each of `order` modes. A single number means every mode."""
+    if np.ndim(value) and len(value) != order:
+        raise InputError(
+            f"{name} has {len(value)} entries but the samples have {order} modes; give one "
+            "number, or one for each mode"
+        )
+    return tuple(count(name, entry) for entry in (value if np.ndim(value) else [value] * order))

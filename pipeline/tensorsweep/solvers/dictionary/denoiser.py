@@ -1,0 +1,125 @@
+"""Denoising an image or volume with a dictionary learned from its own patches."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from tensorsweep.errors import InfeasibleError, InputError
+from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.dictionary.checks import as_real, at_least_zero
+from tensorsweep.solvers.dictionary.interface import learned_dictionary, suggest
+from tensorsweep.solvers.dictionary.noise import estimate_sigma
+from tensorsweep.solvers.dictionary.patches import Average, Patches
+from tensorsweep.solvers.dictionary.pursuit import pursue
+from tensorsweep.solvers.dictionary.refinement import refine_image
+from tensorsweep.solvers.parameters import count, per_mode
+
+
+@dataclass(eq=False)
+class Denoiser:
+    """Learn on a sample of noisy patches, code all of them by OMP, and average the overlaps.
+
+    Parameters
+    ----------
+    learner : any dictionary learner. A copy is fitted, to patches less their channels' means.
+    refine : follow the coding with Wiener filters on groups of similar patches.
+    n_patches : training patches.
+    patch : their side, or one for each spatial axis. By default 8, or 4 in a volume, or the
+        image's size where that is less.
+    gain : c in OMP's rule to stop, ‖residual‖ ≤ cσ√m. By default it follows the patch's size m:
+        1.15 for grey and 1.06 for colour, and nearer 1 when refining.
+    colour : whether the last axis holds channels. By default, if it is a third axis of up to 4.
+    random_state : the seed of the sample of patches.
+
+    Attributes
+    ----------
+    image_ : the denoised image, as floats on the input's scale and within its range.
+    sigma_ : the noise level that was given or estimated.
+    learner_ : the fitted copy, or None if there was no noise to remove.
+    """
+
+    learner: Any
+    refine: bool = True
+    n_patches: int = 20_000
+    patch: int | Sequence[int] | None = None
+    gain: float | None = None
+    colour: bool | None = None
+    random_state: int | None = 0
+
+    def patch_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
+        """Check the options against an image's shape, and return that of the learner's samples."""
+        count("n_patches", self.n_patches)
+        at_least_zero("gain", self.gain or 0)
+        extent = self._extent(shape)
+        if not 1 <= len(extent) <= 3 or 0 in shape:
+            raise InputError(
+                "the image must be (rows, cols), (rows, cols, channels) or a volume, not of "
+                f"shape {tuple(shape)}"
+            )
+        if self.patch is None:
+            window = tuple(min(8 if len(extent) < 3 else 4, size) for size in extent)
+        else:
+            window = per_mode("patch", self.patch, extent)
+        sample = (*window, *shape[len(extent) :])
+        if np.prod(sample) > 2048:
+            raise InfeasibleError(f"patches of {sample} have over 2048 entries; lower patch")
+        return sample
+
+    def fit(self, noisy: np.ndarray, sigma: float | None = None) -> Self:
+        """Denoise `noisy`, whose noise has the standard deviation `sigma` on its own scale."""
+        noisy = as_real("the image", noisy)
+        sample, extent = self.patch_shape(noisy.shape), self._extent(noisy.shape)
+        pixels = noisy.reshape(*extent, -1)
+        sigma = estimate_sigma(pixels) if sigma is None else at_least_zero("sigma", sigma)
+        low, high = float(noisy.min()), float(noisy.max())
+        dtype = np.result_type(noisy.dtype, np.float32)
+        self.sigma_, self.learner_ = sigma, None
+        # Patches are coded in float32, whose rounding would exceed any fainter noise.
+        if sigma <= 1e-6 * (high - low):
+            self.image_ = noisy.astype(dtype)
+            return self
+        centre = np.float64((low + high) / 2)
+        scaled = np.subtract(pixels, centre, out=np.empty(pixels.shape, np.float32))
+        scaled /= sigma
+        patches = Patches(extent, sample[: len(extent)], pixels.shape[-1])
+        estimate = self._code(scaled, patches, self._learn(scaled, patches, sample))
+        if self.refine:
+            estimate = refine_image(scaled, estimate)
+        self.image_ = estimate.reshape(noisy.shape).astype(dtype, copy=False)
+        self.image_ *= sigma
+        self.image_ += centre
+        np.clip(self.image_, low, high, out=self.image_)
+        return self
+
+    def _learn(self, scaled: np.ndarray, patches: Patches, sample: tuple[int, ...]) -> Dictionary:
+        corners = patches.sample(self.n_patches, np.random.default_rng(self.random_state))
+        rows, _ = patches.centred(scaled, corners)
+        rows *= self.sigma_
+        self.learner_ = deepcopy(self.learner)
+        bound = self._bound(patches.size, False) * self.sigma_**2
+        suggest(self.learner_, init="dct", max_residual=bound)
+        self.learner_.fit(rows.reshape(-1, *sample))
+        return learned_dictionary(self.learner_, patches.size, np.float32)
+
+    def _code(self, scaled: np.ndarray, patches: Patches, dictionary: Dictionary) -> np.ndarray:
+        average, bound = Average(patches), self._bound(patches.size, self.refine)
+        for corners in patches.blocks():
+            rows, estimates = patches.centred(scaled, corners)
+            codes, _ = pursue(rows, dictionary, bound)
+            estimates += codes @ dictionary.atoms
+            # Each atom carries its share of the noise into the estimate.
+            weights = 1 / (3 + np.diff(codes.indptr)) if self.refine else np.ones(len(corners))
+            average.add(corners, estimates, weights)
+        return average.finish()
+
+    def _bound(self, size: int, as_pilot: bool) -> float:
+        """c²m. The norm of a larger patch's noise varies less, so its c can be nearer 1."""
+        margin = min(0.15 * (64 / size) ** (5 / 6), 0.4) / (3 if as_pilot else 1)
+        return size * (1 + margin if self.gain is None else self.gain) ** 2
+
+    def _extent(self, shape: Sequence[int]) -> tuple[int, ...]:
+        colour = len(shape) > 2 and shape[-1] <= 4 if self.colour is None else self.colour
+        return tuple(shape[:-1] if colour else shape)

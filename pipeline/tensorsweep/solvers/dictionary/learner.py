@@ -1,0 +1,109 @@
+"""The alternation of sparse coding and dictionary updates that every learner runs."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from tensorsweep.errors import DivergedError
+from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.dictionary.blocks import energies
+from tensorsweep.solvers.dictionary.checks import at_least_zero
+from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.dictionary.model import SparseModel
+from tensorsweep.solvers.dictionary.reseeding import split_slices, start_from_samples
+from tensorsweep.solvers.dictionary.separable import Factors
+from tensorsweep.solvers.parameters import count, one_of
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class DictionaryLearner(SparseModel):
+    """Alternates sparse coding with a subclass's `_update`, and keeps the best dictionary seen.
+
+    Parameters
+    ----------
+    init : "samples", the default, or "dct".
+    escapes : how many escapes from a stall may fail in a row. An escape gives up the least useful
+        atoms to split the worst fitted. By default 6, or 0 from the DCT.
+    max_iter : the most rounds.
+    tol : a stall is when a round (three, if there are escapes) lowers the loss by less than this
+        share.
+    random_state : the seed. See `SparseModel` for the rest.
+
+    Attributes
+    ----------
+    trace_ : the coder's objective in each round, over the samples' energy. It jumps at escapes.
+    """
+
+    init: str | None = None
+    escapes: int | None = None
+    max_iter: int = 500
+    tol: float = 0.005
+    random_state: int | None = 0
+
+    def check_shape(self, shape: Sequence[int]) -> None:
+        super().check_shape(shape)
+        if self.init is not None:
+            one_of("init", self.init, ("samples", "dct"))
+        if self.escapes is not None:
+            count("escapes", self.escapes, 0)
+        count("max_iter", self.max_iter)
+        at_least_zero("tol", self.tol)
+
+    def fit(self, X: np.ndarray, y: Any = None) -> Self:
+        """Learn a dictionary from the samples `X` of shape (n, *shape)."""
+        signals = self._begin(X)
+        energy = energies(signals).sum() or 1.0
+        escapes = (0 if self.init == "dct" else 6) if self.escapes is None else self.escapes
+        best = coding = self.coder_(signals, self._start(signals))
+        trace, since, record, failures = [coding.cost / energy], 0, np.inf, 0
+        exact = 0 if self.max_residual else 100 * np.finfo(signals.dtype).eps
+        self.converged_ = True
+        while trace[-1] > exact and coding.codes.nnz:
+            stalled = self._stalled(trace[since:], 3 if escapes else 1)
+            if stalled:
+                failures = 0 if best.cost < (1 - 10 * self.tol) * record else failures + 1
+                since, record = len(trace), best.cost
+                if failures >= escapes:
+                    break
+            if len(trace) > self.max_iter:
+                self.converged_ = False
+                message = f"{type(self).__name__} had not settled at max_iter={self.max_iter}"
+                warnings.warn(message, ConvergenceWarning, stacklevel=2)
+                break
+            dictionary = self._escape(best, failures) if stalled else self._update(coding)
+            if not np.isfinite(dictionary.atoms).all():
+                raise DivergedError(f"{type(self).__name__} left the finite numbers")
+            coding = self.coder_(signals, dictionary)
+            best = coding if coding.cost < best.cost else best
+            trace.append(coding.cost / energy)
+        self.trace_, self.n_iter_ = np.array(trace), len(trace) - 1
+        return self._keep(best.dictionary)
+
+    def _update(self, coding: Coding) -> Dictionary:
+        """A better dictionary for the codes."""
+        raise NotImplementedError
+
+    def _stalled(self, losses: Sequence[float], rounds: int) -> bool:
+        earlier = losses[:-rounds]
+        return bool(earlier) and min(losses[-rounds:]) >= (1 - self.tol) * min(earlier)
+
+    def _begin(self, X: np.ndarray) -> np.ndarray:
+        self._rng = np.random.default_rng(self.random_state)
+        return super()._begin(X)
+
+    def _start(self, signals: np.ndarray) -> Dictionary:
+        return Dictionary.from_factors(self._start_factors(signals), signals.dtype)
+
+    def _start_factors(self, signals: np.ndarray) -> Factors:
+        if self.init == "dct":
+            return self._cosines()
+        return start_from_samples(signals.reshape(-1, *self.shape_), self.grid_, self._rng)
+
+    def _escape(self, coding: Coding, failures: int) -> Dictionary:
+        """Somewhere else to go on from, after `failures` escapes from here have failed."""
+        factors = split_slices(coding, coding.dictionary.factors or [], failures)
+        return Dictionary.from_factors(factors, coding.signals.dtype)

@@ -1,0 +1,110 @@
+"""A dictionary as a scikit-learn transformer, whether it is learned or fixed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from tensorsweep.errors import InfeasibleError, InputError
+from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.dictionary.blocks import energies
+from tensorsweep.solvers.dictionary.checks import as_samples, at_least_zero, mode_counts
+from tensorsweep.solvers.dictionary.coding import Coder
+from tensorsweep.solvers.dictionary.separable import Factors, overcomplete_dct
+from tensorsweep.solvers.parameters import count, one_of
+
+# The coders hold the Gram matrix, and the updates factor one of its size.
+MOST_ATOMS = 8192
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class SparseModel(TransformerMixin, BaseEstimator):
+    """Samples (n, *shape) as sparse combinations of atoms.
+
+    Parameters
+    ----------
+    n_atoms : atoms along each mode, whose product is p. By default twice each size, except for a
+        last mode of up to four channels.
+    sparsity : the most atoms that OMP gives a sample.
+    max_residual : the squared residual norm at which OMP stops. With neither this nor `sparsity`,
+        it stops at the first atom that removes less than 30% of the squared residual.
+    coder : "omp" or "fista".
+    alpha : FISTA's ℓ1 weight, as a multiple of the training samples' root-mean-square entry or,
+        given `max_residual`, of twice that of a residual at this bound.
+
+    Attributes
+    ----------
+    components_ : (p, m) unit atoms, each flattened in C order.
+    factors_ : one array (rank, p_k, m_k) for each mode, or None for an unstructured dictionary.
+    n_parameters_ : how many learned numbers describe the dictionary.
+    """
+
+    n_atoms: int | Sequence[int] | None = None
+    sparsity: int | None = None
+    max_residual: float | None = None
+    coder: str = "omp"
+    alpha: float = 1.0
+
+    def check_shape(self, shape: Sequence[int]) -> None:
+        """Check the parameters against one sample's shape."""
+        total = prod(self._grid(shape))
+        if total > MOST_ATOMS:
+            raise InfeasibleError(
+                f"{total} atoms are more than the {MOST_ATOMS} that a dictionary may have; lower "
+                "n_atoms, which counts the atoms along each mode"
+            )
+        if self.sparsity is not None and count("sparsity", self.sparsity) > total:
+            raise InfeasibleError(f"sparsity {self.sparsity} is above the {total} atoms")
+        if self.max_residual is not None:
+            at_least_zero("max_residual", self.max_residual)
+        at_least_zero("alpha", self.alpha)
+        one_of("coder", self.coder, ("omp", "fista"))
+
+    def transform(self, X: np.ndarray) -> csr_array:
+        """The sparse codes (n, p) of the samples `X`."""
+        signals = self._signals(X)
+        return self.coder_(
+            signals, Dictionary(self.components_, signals.dtype, self.factors_)
+        ).codes
+
+    def inverse_transform(self, X: np.ndarray | csr_array) -> np.ndarray:
+        """The samples (n, *shape) that the codes `X` stand for."""
+        check_is_fitted(self, "components_")
+        return np.asarray(X @ self.components_).reshape(-1, *self.shape_)
+
+    def _grid(self, shape: Sequence[int]) -> tuple[int, ...]:
+        if self.n_atoms is None:
+            return (*(2 * size for size in shape[:-1]), shape[-1] * (1 if shape[-1] <= 4 else 2))
+        return mode_counts("n_atoms", self.n_atoms, len(shape))
+
+    def _cosines(self) -> Factors:
+        return [overcomplete_dct(p, m)[None] for p, m in zip(self.grid_, self.shape_, strict=True)]
+
+    def _begin(self, X: np.ndarray) -> np.ndarray:
+        """Check everything and set up a fit. Returns the samples as rows."""
+        samples = as_samples("the samples", X)
+        self.check_shape(samples.shape[1:])
+        self.shape_, self.grid_ = samples.shape[1:], self._grid(samples.shape[1:])
+        self.n_features_in_ = prod(self.shape_)
+        signals = samples.reshape(len(samples), -1)
+        energy = 4 * self.max_residual if self.max_residual else energies(signals).mean()
+        level = float(np.sqrt(energy / signals.shape[1]))
+        self.coder_ = Coder(self.coder, self.sparsity, self.max_residual, self.alpha * level)
+        return signals
+
+    def _signals(self, X: np.ndarray) -> np.ndarray:
+        check_is_fitted(self, "components_")
+        samples = as_samples("the samples", X)
+        if samples.shape[1:] != self.shape_:
+            raise InputError(f"the samples have shape {samples.shape[1:]}, not {self.shape_}")
+        return samples.reshape(len(samples), -1)
+
+    def _keep(self, dictionary: Dictionary) -> Self:
+        self.components_, self.factors_ = dictionary.atoms, dictionary.factors
+        self.n_parameters_ = sum(part.size for part in self.factors_ or [self.components_])
+        return self

@@ -1,0 +1,76 @@
+"""OSubDil: online learning of a Kronecker dictionary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.dictionary.learner import DictionaryLearner
+from tensorsweep.solvers.dictionary.separable import mode_pair, unit
+from tensorsweep.solvers.parameters import count
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class OSubDil(DictionaryLearner):
+    """Online subdictionary learning.
+
+    Minimises ‖Y − XD‖² over sparse codes X (n, p) and D = D₁ ⊗ … ⊗ D_K, one mini-batch at a time.
+    For each mode it accumulates ZZᵀ and ZY_(k)ᵀ, where Z is the batch's codes multiplied by the
+    other factors, and then updates D_k atom by atom. Older batches fade. A round of `fit` is a
+    pass over the samples; `partial_fit` takes a stream.
+
+    Parameters
+    ----------
+    batch_size : samples in a mini-batch. See `DictionaryLearner` for the rest.
+
+    Ghassemi, Shakeri, Sarwate and Bajwa, IEEE Transactions on Signal Processing, 2020.
+    """
+
+    batch_size: int = 512
+
+    def check_shape(self, shape: Sequence[int]) -> None:
+        super().check_shape(shape)
+        count("batch_size", self.batch_size)
+
+    def partial_fit(self, X: np.ndarray, y: Any = None) -> Self:
+        """Go on learning from one pass over the samples `X`, which need not be kept."""
+        if hasattr(self, "components_"):
+            signals = self._signals(X)
+            dictionary = Dictionary(self.components_, signals.dtype, self.factors_)
+        else:
+            signals = self._begin(X)
+            dictionary = self._start(signals)
+        return self._keep(self._pass(signals, dictionary))
+
+    def _start(self, signals: np.ndarray) -> Dictionary:
+        self._forget()
+        return super()._start(signals)
+
+    def _escape(self, coding: Coding, failures: int) -> Dictionary:
+        self._forget()
+        return super()._escape(coding, failures)
+
+    def _update(self, coding: Coding) -> Dictionary:
+        return self._pass(self._rng.permutation(coding.signals), coding.dictionary)
+
+    def _forget(self) -> None:
+        self._batches = 0
+        self._sums = [np.zeros((p, p + m)) for p, m in zip(self.grid_, self.shape_, strict=True)]
+
+    def _pass(self, signals: np.ndarray, dictionary: Dictionary) -> Dictionary:
+        for batch in np.array_split(signals, -(-len(signals) // self.batch_size)):
+            codes = self.coder_(batch, dictionary).codes.toarray()
+            factors = [factor[0].copy() for factor in dictionary.factors or ()]
+            self._batches += 1
+            for mode, (factor, sums) in enumerate(zip(factors, self._sums, strict=True)):
+                partial, samples = mode_pair(codes, batch, factors, mode)
+                sums *= (1 - 1 / self._batches) ** 8
+                sums += np.hstack([partial @ partial.T, partial @ samples.T])
+                second, cross = np.hsplit(sums, [len(factor)])
+                for i in np.flatnonzero(second.diagonal()):
+                    factor[i] = unit(factor[i] + (cross[i] - second[i] @ factor) / second[i, i])
+            dictionary = Dictionary.from_factors([f[None] for f in factors], signals.dtype)
+        return dictionary

@@ -1,0 +1,109 @@
+"""SeDiL: codes and Kronecker factors together, by conjugate gradients on a product of spheres."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorsweep.algebra.tensor import unfold
+from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.dictionary.checks import at_least_zero
+from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.dictionary.learner import DictionaryLearner
+from tensorsweep.solvers.dictionary.separable import mode_pair
+from tensorsweep.solvers.dictionary.spheres import Point, conjugate_gradients
+from tensorsweep.solvers.parameters import count
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class SeDiL(DictionaryLearner):
+    """Separable dictionary learning.
+
+    Minimises, over dense codes X (n, p) and D = D₁ ⊗ … ⊗ D_K with unit atoms d_ka together,
+
+        ½‖Y − XD‖² + λ Σ ln(1 + μX²) − κ Σ_k Σ_{a≠b} ln(1 − ⟨d_ka, d_kb⟩²).
+
+    Each round starts X from the sparse coder and takes `steps` Riemannian conjugate-gradient
+    steps on a batch of samples. The weights are relative to σ², the residual's variance there.
+
+    Parameters
+    ----------
+    penalty : λ / σ².
+    sharpness : μσ².
+    incoherence : κ / (σ² × the batch's size).
+    steps : conjugate-gradient steps in each round.
+    batch_size : samples drawn for each round. See `DictionaryLearner` for the rest.
+
+    Hawe, Seibert and Kleinsteuber, "Separable Dictionary Learning", CVPR 2013.
+    """
+
+    penalty: float = 2.0
+    sharpness: float = 1.0
+    incoherence: float = 0.001
+    steps: int = 5
+    batch_size: int = 1024
+
+    def check_shape(self, shape: Sequence[int]) -> None:
+        super().check_shape(shape)
+        for name in ("penalty", "sharpness", "incoherence"):
+            at_least_zero(name, getattr(self, name))
+        count("steps", self.steps)
+        count("batch_size", self.batch_size)
+
+    def _update(self, coding: Coding) -> Dictionary:
+        used = np.flatnonzero(np.diff(coding.codes.indptr))
+        rows = self._rng.permutation(used)[: self.batch_size]
+        m = coding.signals.shape[1]
+        # In units of σ, which a perfect fit must not take to zero.
+        sigma = np.sqrt(
+            max(coding.residuals[rows].mean(), 1e-8 * coding.energies.sum() / len(used)) / m
+        )
+        signals = (coding.signals[rows] / sigma).astype(np.float32)
+        codes = (coding.codes[rows] / sigma).astype(np.float32).toarray()
+        start = [codes, *(factor[0] for factor in coding.dictionary.factors or ())]
+        objective = Objective(signals, self.penalty, self.sharpness, self.incoherence * len(rows))
+        _, *factors = conjugate_gradients(objective, start, objective.step_sizes(start), self.steps)
+        return Dictionary.from_factors([f[None] for f in factors], coding.signals.dtype)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """SeDiL's objective at the point [X, D₁, …, D_K], with the weights λ, μ and κ."""
+
+    signals: np.ndarray
+    penalty: float
+    sharpness: float
+    barrier: float
+
+    def __call__(self, point: Point) -> tuple[float, Point]:
+        """The value and the Euclidean gradient."""
+        codes, *factors = point
+        dictionary = Dictionary.from_factors([f[None] for f in factors], codes.dtype)
+        errors = dictionary.combine(codes) - self.signals
+        swell = 1 + self.sharpness * codes**2
+        value = np.square(errors).sum(axis=1).sum(dtype=float) / 2
+        value += self.penalty * np.log(swell).sum(axis=1).sum(dtype=float)
+        gradient = [
+            dictionary.correlate(errors) + 2 * self.penalty * self.sharpness * codes / swell
+        ]
+        for mode, factor in enumerate(factors):
+            partial, unfolded = mode_pair(codes, errors, factors, mode)
+            overlaps = factor @ factor.T - np.eye(len(factor))
+            room = np.maximum(1 - overlaps**2, 1e-6)
+            value -= self.barrier * np.log(room).sum()
+            gradient.append(partial @ unfolded.T + 4 * self.barrier * (overlaps / room) @ factor)
+        return float(value), gradient
+
+    def step_sizes(self, point: Point) -> Point:
+        """Rough inverse curvatures: the codes' and each factor atom's differ by orders of size."""
+        codes, *factors = point
+        energies = np.square(codes).sum(axis=0, dtype=float).reshape([len(f) for f in factors])
+        sizes = [
+            np.float32(
+                1 / (2 * self.penalty * self.sharpness + codes.shape[1] / self.signals.shape[1])
+            )
+        ]
+        for mode in range(len(factors)):
+            curvature = unfold(energies, mode).sum(axis=1, keepdims=True)
+            sizes.append(1 / (curvature + 0.01 * curvature.mean()))
+        return sizes

@@ -1,0 +1,99 @@
+"""Sums of Kronecker products, and the rearrangement that turns them into CP tensors.
+
+Atoms are rows throughout, as in scikit-learn: a dictionary is (p, m), the transpose of the
+papers' D, and its factors are one array (rank, p_k, m_k) for each mode.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from math import prod
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from tensorsweep.algebra.decompositions import cp_als
+from tensorsweep.algebra.tensor import multi_mode_dot, unfold
+
+Factors = list[np.ndarray]
+
+
+def rearrange(matrix: np.ndarray, rows: Sequence[int], columns: Sequence[int]) -> np.ndarray:
+    """π: the tensor of shape (rows[k]·columns[k], …) that takes ⊗_k F_k to ∘_k vec F_k."""
+    order = len(rows)
+    paired = [axis for k in range(order) for axis in (k, order + k)]
+    sizes = [p * m for p, m in zip(rows, columns, strict=True)]
+    return matrix.reshape(*rows, *columns).transpose(paired).reshape(sizes)
+
+
+def fold_back(tensor: np.ndarray, rows: Sequence[int], columns: Sequence[int]) -> np.ndarray:
+    """π⁻¹."""
+    sizes = [size for pair in zip(rows, columns, strict=True) for size in pair]
+    apart = [*range(0, len(sizes), 2), *range(1, len(sizes), 2)]
+    return tensor.reshape(sizes).transpose(apart).reshape(prod(rows), prod(columns))
+
+
+def row_products(vectors: Sequence[np.ndarray], count: int) -> np.ndarray:
+    """Row r is the Kronecker product of row r of each of `vectors`, which have `count` rows."""
+    return reduce(
+        lambda left, right: (left[:, :, None] * right.reshape(count, 1, -1)).reshape(count, -1),
+        vectors,
+        np.ones((count, 1)),
+    )
+
+
+def kronecker_sum(factors: Factors) -> np.ndarray:
+    """Σ_r ⊗_k factors[k][r], of shape (p, m)."""
+    rank = len(factors[0])
+    tensor = factors[0].reshape(rank, -1).T @ row_products(factors[1:], rank)
+    return fold_back(tensor, [f.shape[1] for f in factors], [f.shape[2] for f in factors])
+
+
+def mode_pair(
+    codes: np.ndarray, signals: np.ndarray, factors: Sequence[np.ndarray], mode: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(Z, Y_(k)), such that signals = codes @ ⊗factors reads Y_(k) = factors[k]ᵀ Z.
+
+    Z is the dense codes multiplied by the other factors (p_k, m_k), unfolded along `mode`.
+    """
+    sides = [None if k == mode else f.T.astype(codes.dtype) for k, f in enumerate(factors)]
+    partial = multi_mode_dot(codes.reshape(-1, *(len(f) for f in factors)), sides)
+    samples = signals.reshape(-1, *(f.shape[1] for f in factors))
+    return unfold(partial, mode + 1), unfold(samples, mode + 1)
+
+
+def fit_factors(
+    atoms: np.ndarray,
+    grid: Sequence[int],
+    shape: Sequence[int],
+    rank: int,
+    start: Factors | None = None,
+) -> Factors:
+    """The factors of a sum of `rank` Kronecker products near `atoms`, by a CP fit to π(atoms)."""
+    columns = start and [factor.reshape(rank, -1).T for factor in start]
+    fitted = cp_als(rearrange(atoms, grid, shape), rank, columns, sweeps=5 if start else 50)
+    return [f.T.reshape(rank, p, m) for f, p, m in zip(fitted, grid, shape, strict=True)]
+
+
+def positive_solver(matrix: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """B ↦ matrix⁻¹B, for a positive definite matrix, which is overwritten by its factor."""
+    factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+    return partial(cho_solve, factor, check_finite=False)
+
+
+def lengths(rows: np.ndarray) -> np.ndarray:
+    """The norms along the last axis, with 1 for 0 so that they can divide."""
+    norms = np.sqrt(np.einsum("...i,...i->...", rows, rows))
+    return np.where(norms > 0, norms, 1)
+
+
+def unit(rows: np.ndarray) -> np.ndarray:
+    """N: every row scaled to unit length. Zero rows stay zero."""
+    return rows / lengths(rows)[..., None]
+
+
+def overcomplete_dct(count: int, size: int) -> np.ndarray:
+    """`count` unit cosines of length `size`: the orthonormal DCT-II if the two are equal."""
+    waves = np.cos(np.pi * np.outer(np.arange(count) / max(count, size), np.arange(size) + 0.5))
+    if size > 1:
+        waves[1:] -= waves[1:].mean(axis=1, keepdims=True)
+    return unit(waves)

@@ -1,0 +1,25 @@
+"""Denoising in one call. It is apart from `Denoiser`, whose runs must not depend on a learner."""
+
+from typing import Any
+
+import numpy as np
+
+from tensorsweep.solvers.dictionary.denoiser import Denoiser
+from tensorsweep.solvers.dictionary.tefdil import TeFDiL
+
+
+def denoise(
+    noisy: np.ndarray,
+    sigma: float | None = None,
+    learner: Any = None,
+    refine: bool = True,
+    **options: Any,
+) -> np.ndarray:
+    """`noisy` less its white noise, as floats on the same scale.
+
+    `noisy` is (rows, cols), (rows, cols, channels) or a volume. `sigma` is the noise's standard
+    deviation on the image's own scale, and is estimated if not given. The learner, `TeFDiL()` by
+    default, is not modified. See `Denoiser` for the options.
+    """
+    learner = TeFDiL() if learner is None else learner
+    return Denoiser(learner, refine, **options).fit(noisy, sigma).image_

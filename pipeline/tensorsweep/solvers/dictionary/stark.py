@@ -1,0 +1,86 @@
+"""STARK: a nuclear-norm penalty on the rearranged dictionary, minimised by ADMM."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorsweep.algebra.tensor import mode_dot, unfold
+from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.dictionary.checks import at_least_zero
+from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.dictionary.learner import DictionaryLearner
+from tensorsweep.solvers.dictionary.reseeding import split_atoms, split_slices
+from tensorsweep.solvers.dictionary.separable import (
+    fit_factors,
+    fold_back,
+    positive_solver,
+    rearrange,
+)
+from tensorsweep.solvers.parameters import count
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class STARK(DictionaryLearner):
+    """Structured dictionary learning by regularised low-rank tensor recovery.
+
+    Minimises ½‖Y − XD‖² + λ Σ_k ‖π(D)_(k)‖_* over sparse codes X (n, p) and D (p, m). The penalty
+    favours a low separation rank without fixing one, so the result is a full matrix.
+
+    Parameters
+    ----------
+    penalty : λ, as a multiple of the spectral norm that the residual's gradient would have if the
+        residual were white noise. It follows the data's scale and shrinks as the fit improves.
+    admm_steps : ADMM steps in each round. See `DictionaryLearner` for the rest.
+
+    Ghassemi, Shakeri, Sarwate and Bajwa, IEEE Transactions on Signal Processing, 2020.
+    """
+
+    penalty: float = 1.0
+    admm_steps: int = 5
+
+    def check_shape(self, shape: Sequence[int]) -> None:
+        super().check_shape(shape)
+        at_least_zero("penalty", self.penalty)
+        count("admm_steps", self.admm_steps)
+
+    def _start(self, signals: np.ndarray) -> Dictionary:
+        return Dictionary(super()._start(signals).atoms, signals.dtype)
+
+    def _update(self, coding: Coding) -> Dictionary:
+        atoms, modes = coding.dictionary.atoms, range(len(self.grid_))
+        tensor = rearrange(atoms.astype(np.float64), self.grid_, self.shape_)
+        energy, variance = coding.energies.mean(), coding.residuals.mean() / atoms.shape[1]
+        weight = self.penalty * np.sqrt(variance * energy * atoms.size / max(tensor.shape))
+        gamma = energy / len(modes)
+        second, cross = coding.moments()
+        solve = positive_solver(second + len(modes) * gamma * np.eye(len(second)))
+        # The multipliers A_k are held divided by γ.
+        multipliers = [np.zeros_like(tensor) for _ in modes]
+        for _ in range(self.admm_steps):
+            copies = [_shrink(tensor - multipliers[k], k, weight / gamma) for k in modes]
+            multipliers = [multipliers[k] - (tensor - copies[k]) for k in modes]
+            pull = fold_back(np.sum(multipliers + copies, axis=0), self.grid_, self.shape_)
+            atoms = solve(cross + gamma * pull)
+            tensor = rearrange(atoms, self.grid_, self.shape_)
+        return Dictionary(atoms, coding.signals.dtype)
+
+    def _escape(self, coding: Coding, failures: int) -> Dictionary:
+        """Split a slice of the nearest sum of products or, at every other attempt, single atoms."""
+        atoms, dtype = coding.dictionary.atoms.astype(np.float64), coding.signals.dtype
+        if failures % 2:
+            return Dictionary(split_atoms(coding, failures // 2), dtype)
+        tensor = rearrange(atoms, self.grid_, self.shape_)
+        values = np.linalg.svdvals(unfold(tensor, int(np.argmax(tensor.shape))))
+        factors = fit_factors(atoms, self.grid_, self.shape_, int((values > 0.3 * values[0]).sum()))
+        split = Dictionary.from_factors(split_slices(coding, factors, failures // 2), dtype)
+        return Dictionary(split.atoms, dtype)
+
+
+def _shrink(tensor: np.ndarray, mode: int, threshold: float) -> np.ndarray:
+    """`tensor` with the singular values of one unfolding soft-thresholded."""
+    matrix = unfold(tensor, mode)
+    squares, vectors = np.linalg.eigh(matrix @ matrix.T)
+    kept = squares > threshold**2
+    vectors, factors = vectors[:, kept], 1 - threshold / np.sqrt(squares[kept])
+    return mode_dot(tensor, (vectors * factors) @ vectors.T, mode)
