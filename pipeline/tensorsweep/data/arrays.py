@@ -112,9 +112,15 @@ def _read_hdf5(path: Path, key: str | None) -> np.ndarray:
 
 
 def _read_netcdf(path: Path, key: str | None) -> np.ndarray:
+    import h5py
     import xarray
 
-    with xarray.open_datatree(path, decode_times=False, decode_timedelta=False) as tree:
+    options: dict[str, Any] = {"decode_times": False, "decode_timedelta": False}
+    if h5py.is_hdf5(path):
+        tree = xarray.open_datatree(path, engine="h5netcdf", **options)
+    else:  # The classic format has no groups.
+        tree = xarray.DataTree(xarray.load_dataset(path, engine="scipy", **options))
+    with tree:
         found: dict[str, Any] = {}
         for node in tree.subtree:
             names = node.data_vars if key is None else node.variables

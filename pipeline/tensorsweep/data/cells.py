@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from math import isfinite, nan
+from unicodedata import normalize
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from tensorsweep.data.reading import plain
 from tensorsweep.data.tables import Column
 from tensorsweep.errors import InputError
 
-MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-", "."))
+MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-"))
 
 _NUMBER = (
     r"[-+]?(?=[{point}]?\d)([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{point}]\d*)?(e[-+]?\d+)?"
@@ -34,6 +35,8 @@ def blank_missing(column: Column, codes: Sequence[str] = ()) -> Column:
 def label(text: str) -> str:
     """One spelling for a label or an id: `" ADHD "` is `"adhd"`, and `"01.0"` is `"1"`."""
     text = plain(text)
+    if not re.search(r"\d", text):
+        return normalize("NFKC", text).removesuffix(".")
     # Three zeros after the mark may be a thousand.
     whole = re.fullmatch(r"(?:\+|([-−]))?0*(\d+)(?:[.,](?!000$)0*)?", text)
     if whole:

@@ -13,7 +13,7 @@ from tensorsweep.errors import InputError
 def check_writable(path: Path, like: Image) -> None:
     """Refuse a format that would lose the image's depth, alpha or third dimension."""
     formats = [*TIFF_SUFFIXES]
-    if like.pixels.ndim == 2 or like.colour:
+    if (like.pixels.ndim == 2 or like.colour) and _packed_bits(like) is None:
         if like.dtype in (np.uint8, np.uint16):
             formats.append(".png")
         if like.dtype == np.uint8 and like.alpha is None:
@@ -56,8 +56,15 @@ def _quantised(pixels: np.ndarray, like: Image) -> np.ndarray:
     if like.dtype.kind == "f":
         return pixels.astype(like.dtype)
     limits = np.iinfo(like.dtype)
+    top = like.peak if like.has_white else limits.max
     rounded = np.rint(pixels, dtype=np.float32 if like.dtype.itemsize <= 2 else np.float64)
-    return np.clip(rounded, limits.min, limits.max, out=rounded).astype(like.dtype)
+    return np.clip(rounded, limits.min, top, out=rounded).astype(like.dtype)
+
+
+def _packed_bits(like: Image) -> int | None:
+    """The depth of an image that does not fill its type, such as 12 bits in 16."""
+    packed = like.has_white and like.peak < np.iinfo(like.dtype).max
+    return int(like.peak).bit_length() if packed else None
 
 
 def _write_nifti(path: Path, values: np.ndarray, like: Image) -> None:
@@ -79,6 +86,7 @@ def _write_tiff(path: Path, values: np.ndarray, like: Image) -> None:
         values,
         photometric="rgb" if like.colour else "minisblack",
         extrasamples=None if like.alpha is None else ["unassalpha"],
+        bitspersample=_packed_bits(like),
         iccprofile=like.icc_profile,
     )
 

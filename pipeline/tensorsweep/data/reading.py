@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
+from unicodedata import normalize
 
 from tensorsweep.errors import InputError, MissingDataError
 
@@ -48,7 +49,7 @@ def natural(text: str) -> list[str | int]:
 
 def plain(text: str) -> str:
     """`text` without its differences of case and spacing."""
-    return " ".join(text.split()).casefold()
+    return normalize("NFC", " ".join(text.split()).casefold())
 
 
 def listed(names: Sequence[object], most: int = 12) -> str:

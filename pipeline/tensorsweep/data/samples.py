@@ -38,6 +38,8 @@ def by_row(
         count = len(column.cells)
         if count != len(X):
             hint = "they must match one to one"
+            if count > len(X) and is_table(files[name].path):
+                hint += ", so remove any row of units or totals"
             if count == X.shape[-1] and sample_axis == "first":
                 hint = "if the samples are along the last axis, set sample_axis: last"
             raise InputError(

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from tensorsweep.data.reading import listed, plain, reading, suffix, suggestion
 from tensorsweep.errors import InputError
@@ -101,7 +102,8 @@ def read_column(path: Path, key: str | None) -> Column:
     start = 0
     while start < len(cells) - 1 and _is_word(cells[start]) and cells.count(cells[start]) == 1:
         start += 1
-    return Column(str(path), cells[start:], [line for line, _ in rows[start:]], separator)
+    origin = f"{path} (under the heading {cells[start - 1]!r})" if start else str(path)
+    return Column(origin, cells[start:], [line for line, _ in rows[start:]], separator)
 
 
 def read_table(path: Path, names: Sequence[str], sheet: str | None = None) -> Table:
@@ -130,7 +132,9 @@ def read_table(path: Path, names: Sequence[str], sheet: str | None = None) -> Ta
 
 
 def _is_word(cell: str) -> bool:
-    return not re.fullmatch(r"[-+−]?[\d.,]+(e[-+]?\d+)?|nan|n/?a", cell, re.IGNORECASE)
+    return not re.fullmatch(
+        r"[-+−]?[\d.,]+(e[-+]?\d+)?|nan|n/?a|-?inf|#.*[!?]", cell, re.IGNORECASE
+    )
 
 
 def _holds(row: Sequence[str], names: Sequence[str]) -> bool:
@@ -189,11 +193,15 @@ def _workbook_rows(path: Path, sheet: str | None) -> dict[str, list[Row]]:
             raise InputError(
                 f"{path} has no sheet {sheet!r}; {suggestion(sheet, book.sheet_names)}"
             )
-        grids = {name: book.get_sheet_by_name(name).to_python(False) for name in names}
+        grids = {name: _grid(book, name) for name in names}
     return {
         name: [(line, list(map(_cell_text, row))) for line, row in enumerate(grid, 1)]
         for name, grid in grids.items()
     }
+
+
+def _grid(book: Any, name: str) -> list[list[object]]:
+    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
 
 
 def _cell_text(value: object) -> str:

@@ -42,8 +42,10 @@ def checked(
         absent = np.isnan(np.fmax.reduce(X, axis=0))
         if absent.all():
             raise InputError(f"{origin} holds nothing but NaN")
-        X[:, absent] = 0
-        notes = [*notes, f"{absent.sum()} entries are missing in every sample, and are set to 0."]
+        if absent.any():
+            X = np.require(X, requirements="W")
+            X[:, absent] = 0
+            notes = [*notes, f"{absent.sum()} entries are missing in every sample, so set to 0."]
         bad = [index for index, sample in enumerate(X) if not np.isfinite(sample).all()]
         if bad:
             entry = tuple(np.argwhere(~np.isfinite(X[bad[0]]))[0].tolist())
