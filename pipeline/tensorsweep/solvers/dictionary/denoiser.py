@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from math import prod
 from typing import Any, Self
 
 import numpy as np
@@ -64,16 +65,29 @@ class Denoiser:
         else:
             window = per_mode("patch", self.patch, extent)
         sample = (*window, *shape[len(extent) :])
-        if np.prod(sample) > 2048:
+        if prod(sample) > 2048:
             raise InfeasibleError(f"patches of {sample} have over 2048 entries; lower patch")
         return sample
 
+    def patch_count(self, shape: Sequence[int]) -> int:
+        """How many patches an image of this shape has."""
+        sizes = zip(self._extent(shape), self.patch_shape(shape), strict=False)
+        return prod(size - side + 1 for size, side in sizes)
+
+    def noise_level(self, noisy: np.ndarray, sigma: float | None) -> float:
+        """`sigma`, or if that is None, its estimate from the image."""
+        if sigma is not None:
+            return at_least_zero("sigma", sigma)
+        return estimate_sigma(noisy.reshape(*self._extent(noisy.shape), -1))
+
     def fit(self, noisy: np.ndarray, sigma: float | None = None) -> Self:
         """Denoise `noisy`, whose noise has the standard deviation `sigma` on its own scale."""
+        if isinstance(self.learner, type) or not hasattr(self.learner, "fit"):
+            raise InputError(f"the learner must be an object like TeFDiL(), not {self.learner!r}")
         noisy = as_real("the image", noisy)
         sample, extent = self.patch_shape(noisy.shape), self._extent(noisy.shape)
         pixels = noisy.reshape(*extent, -1)
-        sigma = estimate_sigma(pixels) if sigma is None else at_least_zero("sigma", sigma)
+        sigma = self.noise_level(noisy, sigma)
         low, high = float(noisy.min()), float(noisy.max())
         dtype = np.result_type(noisy.dtype, np.float32)
         self.sigma_, self.learner_ = sigma, None

@@ -52,14 +52,10 @@ class SparseModel(TransformerMixin, BaseEstimator):
 
     def check_shape(self, shape: Sequence[int]) -> None:
         """Check the parameters against one sample's shape."""
-        total = prod(self._grid(shape))
-        if total > MOST_ATOMS:
-            raise InfeasibleError(
-                f"{total} atoms are more than the {MOST_ATOMS} that a dictionary may have; lower "
-                "n_atoms, which counts the atoms along each mode"
-            )
-        if self.sparsity is not None and count("sparsity", self.sparsity) > total:
-            raise InfeasibleError(f"sparsity {self.sparsity} is above the {total} atoms")
+        if self.sparsity is not None:
+            count("sparsity", self.sparsity)
+        if self.n_atoms is not None:  # Otherwise a problem may still fill it in.
+            self._grid(shape)
         if self.max_residual is not None:
             at_least_zero("max_residual", self.max_residual)
         at_least_zero("alpha", self.alpha)
@@ -79,8 +75,17 @@ class SparseModel(TransformerMixin, BaseEstimator):
 
     def _grid(self, shape: Sequence[int]) -> tuple[int, ...]:
         if self.n_atoms is None:
-            return (*(2 * size for size in shape[:-1]), shape[-1] * (1 if shape[-1] <= 4 else 2))
-        return mode_counts("n_atoms", self.n_atoms, len(shape))
+            grid = (*(2 * size for size in shape[:-1]), shape[-1] * (1 if shape[-1] <= 4 else 2))
+        else:
+            grid = mode_counts("n_atoms", self.n_atoms, len(shape))
+        if prod(grid) > MOST_ATOMS:
+            raise InfeasibleError(
+                f"{grid} makes {prod(grid)} atoms, and a dictionary may have {MOST_ATOMS}; lower "
+                "n_atoms, which counts the atoms along each mode"
+            )
+        if (self.sparsity or 0) > prod(grid):
+            raise InfeasibleError(f"sparsity {self.sparsity} is above the {prod(grid)} atoms")
+        return grid
 
     def _cosines(self) -> Factors:
         return [overcomplete_dct(p, m)[None] for p, m in zip(self.grid_, self.shape_, strict=True)]

@@ -1,0 +1,187 @@
+"""Clean images, named or the user's, with white Gaussian noise added once."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Literal, get_args
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from tensorsweep.data.arrays import is_array
+from tensorsweep.data.datasets import CREDITS, PHOTOGRAPHS, photograph
+from tensorsweep.data.downloads import credit, fetch
+from tensorsweep.data.files import DataFile
+from tensorsweep.data.images import Image, image_files, read_image
+from tensorsweep.errors import InputError, MissingDataError
+from tensorsweep.problems.api import Arrays, Context, Instance, Layout, Source
+from tensorsweep.problems.denoising.protocol import Clean, Noisy
+from tensorsweep.solvers.dictionary.denoiser import Denoiser
+from tensorsweep.solvers.parameters import per_mode
+
+Name = Literal["house", "castle", "mushroom", "astronaut", "chelsea", "coffee", "rocket"]
+PerAxis = PositiveInt | tuple[PositiveInt, ...]
+
+
+class Options(Source):
+    """The noise, and the denoising procedure that every solver goes through."""
+
+    named: ClassVar[Name]
+
+    noise: float = Field(
+        25.0, ge=0, description="The noise's standard deviation in 8-bit levels, at any depth."
+    )
+    crop: PerAxis | None = Field(None, description="Keep only a central part of this size.")
+    grey: bool = Field(False, description="Turn a colour image into its luma first.")
+    refine: bool = Field(True, description="Wiener-filter groups of similar patches afterwards.")
+    n_patches: PositiveInt = Field(
+        Denoiser.n_patches, description="Training patches, if the image has that many."
+    )
+    patch: PerAxis | None = Field(
+        None, description="The patches' side; by default 8, or 4 in a volume."
+    )
+    gain: float | None = Field(
+        None, ge=0, description="c in OMP's rule ‖residual‖ ≤ cσ√m; by default it follows m."
+    )
+    estimate_noise: bool = Field(
+        False, description="Estimate σ from the noisy image instead of being told it."
+    )
+
+    def _image(self) -> Name | DataFile:
+        return self.named
+
+    def _clean(self, context: Context) -> Clean:
+        arrays = context.load(read_clean, self._image(), self.grey)
+        pixels, colour = arrays["pixels"], bool(arrays["colour"][0])
+        if self.crop is not None:
+            extent = pixels.shape[:-1] if colour else pixels.shape
+            sizes = zip(extent, per_mode("crop", self.crop, extent), strict=True)
+            pixels = pixels[tuple(slice((n - k) // 2, (n + k) // 2) for n, k in sizes)]
+        return Clean(pixels.astype(np.float32), float(arrays["peak"][0]), colour)
+
+    def _denoiser(self, context: Context, clean: Clean) -> Denoiser:
+        seed = int(context.rng("design").integers(2**32))
+        return Denoiser(
+            None, self.refine, self.n_patches, self.patch, self.gain, clean.colour, seed
+        )
+
+    def layout(self, context: Context) -> Layout:
+        clean, image = self._clean(context), self._image()
+        denoiser = self._denoiser(context, clean)
+        shape = denoiser.patch_shape(clean.pixels.shape)
+        count = denoiser.patch_count(clean.pixels.shape)
+        notes = []
+        if isinstance(image, str):
+            notes.append(CREDITS[image] if image in PHOTOGRAPHS else credit(image))
+        name = image if isinstance(image, str) else image.path.name
+        if clean.peak not in (1, 255, 65535):
+            notes.append(f"White in {name} is taken as {clean.peak:g}, for the noise and the PSNR.")
+        if count < self.n_patches:
+            notes.append(f"{name} has only {count} patches; a larger n_patches trains on these.")
+        training = 16 * min(count, self.n_patches) * int(np.prod(shape))
+        return Layout(shape, 48 * clean.pixels.size + training + 2**27, tuple(notes))
+
+    def instance(self, context: Context) -> Instance:
+        clean = self._clean(context)
+        sigma = self.noise * clean.peak / 255
+        noise = context.draw("noise", draw_noise, clean.pixels.shape, nbytes=clean.pixels.nbytes)
+        told = None if self.estimate_noise else sigma
+        return Instance(
+            Noisy(clean.pixels + sigma * noise, told, self._denoiser(context, clean)), clean
+        )
+
+
+class NoisyImage(Options):
+    """A picture or a grey volume: a file, a named image, or each picture in a folder."""
+
+    image: Name | DataFile = Field(
+        union_mode="left_to_right",
+        description=f"A file, a folder, or one of {', '.join(get_args(Name))}.",
+    )
+
+    @classmethod
+    def expand(cls, parameters: dict[str, Any], folder: Path) -> Mapping[str, list[Any]]:
+        image = parameters.get("image")
+        if isinstance(image, dict):
+            image = image.get("path")
+        if not isinstance(image, str) or image in get_args(Name):
+            return {}
+        path = folder / Path(image).expanduser()
+        if not _is_gallery(path):
+            return {}
+        return {"image": [str(Path(image) / file.name) for file in image_files(path)]}
+
+    def _image(self) -> Name | DataFile:
+        return self.image
+
+
+class House(Options):
+    """The talk's House, 256×256 in colour. It is downloaded on first use."""
+
+    named = "house"
+
+
+class Castle(Options):
+    """The talk's Castle, 481×321 in colour. It is downloaded on first use."""
+
+    named = "castle"
+
+
+class Mushroom(Options):
+    """The talk's Mushroom, 481×321 in colour. It is downloaded on first use."""
+
+    named = "mushroom"
+
+
+class Astronaut(Options):
+    """scikit-image's astronaut, 512×512 in colour."""
+
+    named = "astronaut"
+
+
+class Chelsea(Options):
+    """scikit-image's cat, 300×451 in colour."""
+
+    named = "chelsea"
+
+
+class Coffee(Options):
+    """scikit-image's cup of coffee, 400×600 in colour."""
+
+    named = "coffee"
+
+
+class Rocket(Options):
+    """scikit-image's rocket, 427×640 in colour."""
+
+    named = "rocket"
+
+
+def read_clean(image: str | DataFile, grey: bool) -> Arrays:
+    if isinstance(image, str) and image in PHOTOGRAPHS:
+        pixels = photograph(image)
+        found = Image(pixels.astype(np.float32), 255.0, True, pixels.dtype)
+    else:
+        found = read_image(fetch(image) if isinstance(image, str) else _checked(image))
+    return {
+        "pixels": found.grey if grey else found.pixels,
+        "peak": np.array([found.peak]),
+        "colour": np.array([found.colour and not grey]),
+    }
+
+
+def draw_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    return rng.standard_normal(shape, dtype=np.float32)
+
+
+def _checked(file: DataFile) -> DataFile:
+    if not file.path.exists() and not file.path.suffix:
+        raise MissingDataError(
+            f"{file.path} does not exist, and the named images are {', '.join(get_args(Name))}"
+        )
+    if _is_gallery(file.path):
+        raise InputError(f"{file.path} is a folder; name it under data, where it becomes an axis")
+    return file
+
+
+def _is_gallery(path: Path) -> bool:
+    return path.is_dir() and not is_array(path)
