@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorsweep.algebra.tensor import mode_dot, unfold
+from tensorsweep.algebra.tensor import mode_dot, multi_mode_dot, unfold
 
 
 def leading_subspace(matrix: np.ndarray, rank: int) -> np.ndarray:
@@ -31,6 +31,11 @@ def hosvd(tensor: np.ndarray, ranks: Sequence[int]) -> tuple[np.ndarray, list[np
         factors.append(leading_subspace(unfold(tensor, mode), rank))
         tensor = mode_dot(tensor, factors[-1].conj().T, mode)
     return tensor, factors
+
+
+def truncate(tensor: np.ndarray, ranks: Sequence[int]) -> np.ndarray:
+    """The approximation of Tucker rank `ranks` that `hosvd` gives."""
+    return multi_mode_dot(*hosvd(tensor, ranks))
 
 
 def khatri_rao(factors: Sequence[np.ndarray]) -> np.ndarray:

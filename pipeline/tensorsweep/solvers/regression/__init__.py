@@ -4,7 +4,8 @@ from tensorsweep.solvers.regression.lasso import Lasso
 from tensorsweep.solvers.regression.pgd_cp import PGDCP
 from tensorsweep.solvers.regression.pgd_tucker import PGDTucker
 from tensorsweep.solvers.regression.ridge import Ridge
+from tensorsweep.solvers.regression.sparse_tucker import SparseTucker
 from tensorsweep.solvers.regression.svr import SVR
 from tensorsweep.solvers.regression.tpgd import TPGD
 
-__all__ = ["PGDCP", "SVR", "TPGD", "Lasso", "PGDTucker", "Ridge"]
+__all__ = ["PGDCP", "SVR", "TPGD", "Lasso", "PGDTucker", "Ridge", "SparseTucker"]

@@ -82,8 +82,10 @@ def accelerated_descent(
     basis, design = objective.basis, objective.design
     first = np.zeros(design.shape) if start is None else project(basis.unfilter(start))
     history = [objective.at(first)]
+    descent = history[0].descent
+    # The step suits the curvature along the set, which is far gentler than that across it.
     step = 0.7 * objective.exact_step(
-        project(history[0].descent) if start is None else history[0].descent
+        project(first + objective.exact_step(descent) * descent) - first
     )
     accepted, losses, rejections = [history[0].loss], [], 0
     for _ in range(max_iter):

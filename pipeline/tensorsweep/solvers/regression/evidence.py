@@ -29,6 +29,8 @@ def flat_ridge(design: Design) -> tuple[float, float]:
     alphas = max(values[-1], design.eps) * np.logspace(-10, 2, 97)
     ratios = 1 + values / alphas[:, None]
     unexplained = (energy / ratios).sum(axis=1) + max(y @ y - energy.sum(), 1e-14)
-    alpha = alphas[np.argmin((len(rows) - 1) * np.log(unexplained) + np.log(ratios).sum(axis=1))]
+    deviance = (len(rows) - 1) * np.log(unexplained) + np.log(ratios).sum(axis=1)
+    # With few samples the likelihood is flat below some penalty; take the top of that plateau.
+    alpha = alphas[deviance < deviance.min() + 0.5][-1]
     values *= design.n / len(rows)
     return float(alpha), float(np.sum(values / (values + alpha)))

@@ -39,6 +39,9 @@ class LinearRegressor(RegressorMixin, TensorEstimator):
     def _solve(self, design: Design) -> Fit:
         raise NotImplementedError
 
+    def _constant(self, design: Design) -> None:
+        """Set any further attributes when X or y is constant, and `_solve` is skipped."""
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit to X of shape (samples, *shape) and y of shape (samples,).
 
@@ -48,6 +51,7 @@ class LinearRegressor(RegressorMixin, TensorEstimator):
         check_consistent_length(y, groups)
         design = Design(X, y, groups)
         if design.is_constant:
+            self._constant(design)
             fit = Fit(np.zeros(design.shape), [1.0])
             self.coef_, self.intercept_ = fit.coef, design.y_mean
         else:

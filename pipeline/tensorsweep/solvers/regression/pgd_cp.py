@@ -10,7 +10,6 @@ from tensorsweep.solvers.regression.descent import Projection
 from tensorsweep.solvers.regression.linear import is_auto
 from tensorsweep.solvers.regression.projected import ProjectedGradient
 from tensorsweep.solvers.regression.validation import Search, Sizes
-from tensorsweep.solvers.regression.whitening import Basis
 
 
 class PGDCP(ProjectedGradient):
@@ -33,7 +32,7 @@ class PGDCP(ProjectedGradient):
     def _choose(self, search: Search, shape: tuple[int, ...]) -> None:
         search.walk("rank", range(2, prod(shape) // max(shape) + 1), patience=2)
 
-    def _projection(self, sizes: Sizes, basis: Basis) -> Projection:
+    def _projection(self, sizes: Sizes) -> Projection:
         factors = None
 
         def project(tensor: np.ndarray) -> np.ndarray:

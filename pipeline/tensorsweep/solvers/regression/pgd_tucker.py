@@ -1,7 +1,6 @@
 """Projected gradient descent on tensors of low Tucker rank."""
 
-from tensorsweep.algebra.decompositions import hosvd
-from tensorsweep.algebra.tensor import multi_mode_dot
+from tensorsweep.algebra.decompositions import truncate
 from tensorsweep.solvers.parameters import per_mode
 from tensorsweep.solvers.regression.descent import Projection
 from tensorsweep.solvers.regression.linear import is_auto
@@ -12,7 +11,6 @@ from tensorsweep.solvers.regression.validation import (
     choose_tucker_rank,
     tucker_parameters,
 )
-from tensorsweep.solvers.regression.whitening import Basis
 
 
 class PGDTucker(ProjectedGradient):
@@ -35,8 +33,8 @@ class PGDTucker(ProjectedGradient):
     def _choose(self, search: Search, shape: tuple[int, ...]) -> None:
         choose_tucker_rank(search, shape)
 
-    def _projection(self, sizes: Sizes, basis: Basis) -> Projection:
-        return lambda tensor: multi_mode_dot(*hosvd(tensor, sizes["rank"]))
+    def _projection(self, sizes: Sizes) -> Projection:
+        return lambda tensor: truncate(tensor, sizes["rank"])
 
     def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
         return tucker_parameters(sizes["rank"], shape)

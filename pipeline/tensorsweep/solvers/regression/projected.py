@@ -56,8 +56,8 @@ class ProjectedGradient(LinearRegressor):
         """Lead the search for the sizes that are "auto"."""
         raise NotImplementedError
 
-    def _projection(self, sizes: Sizes, basis: Basis) -> Projection:
-        """H, in the coordinates of `basis`."""
+    def _projection(self, sizes: Sizes) -> Projection:
+        """H, for one descent."""
         raise NotImplementedError
 
     def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
@@ -111,11 +111,13 @@ class ProjectedGradient(LinearRegressor):
                 fit = self._descend(Objective(design, alpha, basis), sizes, start)
                 fit.chosen["alpha"], start = alpha, fit.coef
                 residual = (design.y - design.forward(fit.coef))[design.train]
-                fits.append((residual @ residual / max(spare, 0.25) ** 2, fit))
+                # Unpenalised, a model that picks its own subspace spends about twice its size.
+                inflation = max(spare, 0.25) ** (-2 if alpha else -4)
+                fits.append((residual @ residual * inflation, fit))
         return min(fits, key=lambda scored: scored[0])[1]
 
     def _descend(self, objective: Objective, sizes: Sizes, start: np.ndarray | None) -> Fit:
-        project = self._projection(sizes, objective.basis)
+        project = self._projection(sizes)
         if is_auto(self.step):
             return accelerated_descent(objective, project, start, self.max_iter, self.tol)
         return fixed_descent(objective, project, float(self.step), self.max_iter, self.tol)

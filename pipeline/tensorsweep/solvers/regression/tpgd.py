@@ -1,14 +1,14 @@
 """Tensor projected gradient descent, for coefficients of low Tucker rank with sparse factors."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tensorsweep.algebra.decompositions import hosvd
-from tensorsweep.algebra.tensor import multi_mode_dot
+from tensorsweep.algebra.decompositions import truncate
 from tensorsweep.solvers.parameters import per_mode
-from tensorsweep.solvers.regression.descent import Objective, Projection
+from tensorsweep.solvers.regression.descent import Objective, Projection, accelerated_descent
 from tensorsweep.solvers.regression.linear import Fit, is_auto
 from tensorsweep.solvers.regression.projected import ProjectedGradient
 from tensorsweep.solvers.regression.sparse_hosvd import sparse_hosvd
@@ -69,21 +69,16 @@ class TPGD(ProjectedGradient):
             if is_auto(self.rank):
                 choose_tucker_rank(search, shape)
 
-    def _projection(self, sizes: Sizes, basis: Basis) -> Projection:
-        def project(tensor: np.ndarray) -> np.ndarray:
-            if not basis.is_identity:
-                # Rank is best cut where the design is white; zeros exist only where it is not.
-                tensor = basis.filter(multi_mode_dot(*hosvd(tensor, sizes["rank"])))
-            sparse = sparse_hosvd(tensor, sizes["rank"], sizes["sparsity"], is_auto(self.step))
-            return basis.unfilter(sparse)
-
-        return project
+    def _projection(self, sizes: Sizes) -> Projection:
+        taper = is_auto(self.step)
+        return lambda tensor: sparse_hosvd(tensor, sizes["rank"], sizes["sparsity"], taper)
 
     def _descend(self, objective: Objective, sizes: Sizes, start: np.ndarray | None) -> Fit:
         if objective.basis.is_identity:
             return super()._descend(objective, sizes, start)
-        # Truncation is no projection in a whitened basis, so the descent ends in the plain one.
-        rough = super()._descend(objective, sizes, start)
+        # Whitening keeps ranks but not zeros, so it can only supply a low-rank start.
+        low_rank = partial(truncate, ranks=sizes["rank"])
+        rough = accelerated_descent(objective, low_rank, start, self.max_iter, self.tol)
         fit = super()._descend(replace(objective, basis=Basis()), sizes, rough.coef)
         return replace(fit, losses=rough.losses + fit.losses)
 

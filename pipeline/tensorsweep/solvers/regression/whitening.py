@@ -65,3 +65,15 @@ class Covariance:
         for mode, (values, vectors) in self.modes.items():
             filters[mode] = (vectors / np.sqrt(values + floor * values[-1])) @ vectors.T
         return Basis(filters)
+
+
+def looks_independent(sample: np.ndarray) -> bool:
+    """Whether centred samples are as near to orthogonal as those of independent entries are."""
+    rows = sample[:64].reshape(min(len(sample), 64), -1).astype(np.float64)
+    rows -= rows.mean(axis=0)
+    gram, (count, size) = rows @ rows.T, rows.shape
+    if not gram.trace():
+        return False
+    # Centring gives every pair the inner product −1/count, in units of the variance.
+    excess = gram * (count - 1) / gram.trace() - (np.eye(count) - 1 / count)
+    return bool(np.sum(excess**2) * size < 2 * count * (count - 1))

@@ -1,0 +1,38 @@
+"""Tensor regression: y_i = ⟨X_i, B⟩ + noise, with B of low rank and perhaps sparse."""
+
+from tensorsweep.problems.labelled_names import REGRESSION_SOURCES
+from tensorsweep.problems.spec import Problem
+from tensorsweep.results.meta import Metric
+
+_HERE = "tensorsweep.problems.regression"
+_SOLVERS = "tensorsweep.solvers.regression"
+
+PROBLEM = Problem(
+    protocol=f"{_HERE}.protocol:Regression",
+    sources={"synthetic": f"{_HERE}.synthetic:Synthetic", **REGRESSION_SOURCES},
+    solvers={
+        "sparse_tucker": f"{_SOLVERS}.sparse_tucker:SparseTucker",
+        "tpgd": f"{_SOLVERS}.tpgd:TPGD",
+        "pgd_tucker": f"{_SOLVERS}.pgd_tucker:PGDTucker",
+        "pgd_cp": f"{_SOLVERS}.pgd_cp:PGDCP",
+        "lasso": f"{_SOLVERS}.lasso:Lasso",
+        "ridge": f"{_SOLVERS}.ridge:Ridge",
+        "svr": f"{_SOLVERS}.svr:SVR",
+    },
+    metrics={
+        "rel_error": Metric(label=r"Relative error $\|\hat B - B\| / \|B\|$", log=True),
+        "test_r2": Metric(label="Test $R^2$", better="higher"),
+        "test_rmse": Metric(label="Test RMSE", log=True),
+    },
+    labels={
+        "n_samples": "Samples $n$",
+        "noise": r"Noise deviation $\sigma$",
+        "true_rank": "True rank",
+        "true_sparsity": "Non-zeros per factor column",
+        "rank": "Fitted rank",
+        "sparsity": "Non-zeros per component",
+        "correlation": "Correlation of neighbours",
+    },
+    pictures="tensorsweep.problems.coefficient_pictures:pictures",
+    complexity=f"{_HERE}.complexity:complexity",
+)

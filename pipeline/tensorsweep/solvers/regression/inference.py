@@ -1,0 +1,90 @@
+"""The route from a design to a sparse Tucker posterior, and from that to one tensor."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from tensorsweep.algebra.decompositions import truncate
+from tensorsweep.algebra.tensor import multi_mode_dot
+from tensorsweep.solvers.regression.alternating import refit, sample_exactly
+from tensorsweep.solvers.regression.design import Design
+from tensorsweep.solvers.regression.evidence import flat_ridge
+from tensorsweep.solvers.regression.message_passing import NOISE_FREE, pass_messages
+from tensorsweep.solvers.regression.posterior import Chain, Posterior
+from tensorsweep.solvers.regression.validation import attainable
+from tensorsweep.solvers.regression.whitening import Basis, Covariance, looks_independent
+
+
+class Inference:
+    """Message passing where the design allows it, and the exact sampler where it does not."""
+
+    def __init__(
+        self, design: Design, rng: np.random.Generator, max_iter: int, sweeps: int
+    ) -> None:
+        self.design, self.rng, self.max_iter, self.sweeps = design, rng, max_iter, sweeps
+        self.covariance = Covariance(design)
+        self.white = not self.covariance.modes and looks_independent(design.sample)
+
+    @cached_property
+    def _alpha(self) -> float:
+        return flat_ridge(self.design)[0]
+
+    def posterior(self, ranks: Sequence[int], start: np.ndarray | None = None) -> Posterior:
+        """The posterior at these ranks, from a random tensor or from `start`."""
+        design = self.design
+        if self.white:
+            if (posterior := self._pass_messages(Basis(), ranks, start)) is not None:
+                return posterior
+            self.white = False
+        elif start is None:
+            # Message passing searches far faster, and is less easily trapped.
+            basis = self.covariance.basis()
+            if looks_independent(basis.filter(design.sample)):
+                found = self._pass_messages(basis, ranks, None)
+                start = basis.filter(found.mean) if found and found.determined else None
+        if start is None or not start.any():
+            # What a flat ridge model expects of ‖B‖², if half of y is noise.
+            energy = max(0.5 * np.prod(design.shape) / self._alpha, 0.1 * design.n)
+            chain = Chain.random(self.rng, design.shape, ranks, energy)
+        else:
+            chain, energy = Chain.near(start, ranks), np.vdot(start, start)
+        return sample_exactly(design, chain, energy, self.rng, self.sweeps)
+
+    def _pass_messages(
+        self, basis: Basis, ranks: Sequence[int], start: np.ndarray | None
+    ) -> Posterior | None:
+        design = self.design
+        if start is None:
+            start = np.zeros(design.shape)
+            chain = Chain.random(self.rng, design.shape, ranks, design.n)
+        else:
+            chain = Chain.near(start, ranks)
+        return pass_messages(design, basis, chain, start, self.rng, self.max_iter, self.sweeps)
+
+    def needed_ranks(self, posterior: Posterior, ranks: Sequence[int]) -> tuple[int, ...]:
+        """The least ranks that change the predictions by much less than they are in doubt."""
+        basis = Basis() if self.white else self.covariance.basis(self._alpha)
+        mean, ranks = basis.unfilter(posterior.mean), tuple(ranks)
+        for mode in range(len(ranks)):
+            while ranks[mode] > 1:
+                lower = attainable([*ranks[:mode], ranks[mode] - 1, *ranks[mode + 1 :]])
+                dropped = basis.filter(mean - truncate(mean, lower))
+                if self.design.forward(dropped).var() > max(posterior.doubt / 3, NOISE_FREE):
+                    break
+                ranks = lower
+        return ranks
+
+    def summarise(
+        self, posterior: Posterior, rows: Sequence[np.ndarray], ranks: Sequence[int]
+    ) -> np.ndarray:
+        """The tensor of these ranks, on these rows, that predicts most like the posterior mean."""
+        design = self.design
+        chain = Chain.near(posterior.mean, ranks, rows)
+        if posterior.error < 10 * NOISE_FREE:
+            return refit(design, chain, rows, design.y, design.eps)
+        if self.white or not posterior.mean.any():
+            return multi_mode_dot(chain.core, chain.factors)
+        # A tenth of the prior's penalty: the target is shrunk already.
+        penalty = 0.1 * posterior.doubt * design.n / np.vdot(posterior.mean, posterior.mean)
+        return refit(design, chain, rows, design.forward(posterior.mean), penalty)
