@@ -1,0 +1,47 @@
+"""Least squares for fixed phases, over a subspace of signals."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tensorsweep.solvers.phase_retrieval.measurements import Measurements
+
+
+def least_squares(
+    data: Measurements,
+    x: np.ndarray,
+    z: np.ndarray,
+    target: np.ndarray,
+    project: Callable[[np.ndarray], np.ndarray],
+    steps: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Minimise ‖target − A*x‖² over the range of the positive semidefinite map `project`.
+
+    It takes up to `steps` of conjugate gradients from x, where z = A*x, and returns the new pair.
+    An orthogonal projection removes the fixed factors' conditioning, so that a few steps of one
+    pass each cut the gradient tenfold. More would be wasted, as the phases change next.
+    """
+    nothing = np.zeros_like(data.y)
+    descent = data.operator.adjoint(target - z)
+    direction = project(descent)
+    first = size = np.vdot(descent, direction).real
+    for step in range(1, steps + 1):
+        if not size > 0.01 * abs(first):
+            break
+        if step < steps:
+            change, product = data.operator.round_trip(direction, data.ones, nothing)
+        else:
+            change = data.operator.forward(direction)
+        length = size / np.vdot(change, change).real
+        x, z = x + length * direction, z + length * change
+        if step < steps:
+            descent -= length * product
+            projected = project(descent)
+            previous, size = size, np.vdot(descent, projected).real
+            direction = projected + size / previous * direction
+    return x, z
+
+
+def along_frames(loadings: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """x ↦ B B* x across the frames, for B of shape (frames, r)."""
+    return lambda x: np.tensordot(loadings, np.tensordot(loadings.conj().T, x, 1), 1)

@@ -1,0 +1,69 @@
+"""What the low-rank solvers share: a rank across frames, and a model correction."""
+
+from typing import Any
+
+import numpy as np
+
+from tensorsweep.algebra.tucker_manifold import attainable, dimension
+from tensorsweep.errors import InfeasibleError, InputError
+from tensorsweep.solvers.parameters import count, one_of
+from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval, bounded
+from tensorsweep.solvers.phase_retrieval.flow import flow, reshaped_gradient, rwf_step
+from tensorsweep.solvers.phase_retrieval.measurements import Measurements
+from tensorsweep.solvers.phase_retrieval.progress import Progress
+
+Ranks = tuple[int, ...]
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+class LowRank(PhaseRetrieval):
+    """A low-rank fit, then a correction that lets the frames leave the model.
+
+    `ranks_` is the model's multilinear rank along (frames, rows, cols). `trace_`, `n_iter_` and
+    `converged_` describe the low-rank fit.
+    """
+
+    rank: Any
+    correction: str | None
+    correction_iter: int
+    holdout: float
+
+    def check_shape(self, shape: tuple[int, ...]) -> None:
+        super().check_shape(shape)
+        if self.correction is not None:
+            one_of("correction", self.correction, ("none", "rwf", "bayes"))
+        count("correction_iter", self.correction_iter)
+        bounded("holdout", self.holdout, 0, 1, "between 0 and 1")
+        if is_auto(self.rank):
+            return
+        if np.ndim(self.rank) or isinstance(self.rank, str):
+            raise InputError(
+                f'rank is the rank across frames: one whole number or "auto", not {self.rank!r}; '
+                "TSPR takes the ranks within a frame as frame_rank"
+            )
+        frames, pixels = shape[0], shape[1] * shape[2]
+        if count("rank", self.rank) > min(frames, pixels):
+            raise InfeasibleError(
+                f"rank {self.rank} is impossible for {frames} frames of {pixels} pixels; "
+                f"it can be at most {min(frames, pixels)}"
+            )
+
+    def _solve(self, data: Measurements, rng: np.random.Generator) -> tuple[np.ndarray, Progress]:
+        self.chosen_: dict[str, Any] = {}
+        x, self.ranks_, progress = self._low_rank(data, rng)
+        if self.correction == "rwf":
+            x = flow(data, x, reshaped_gradient, rwf_step(data), self.correction_iter, 0)[0]
+        elif self.correction == "bayes":
+            from tensorsweep.solvers.phase_retrieval.bayes import correct
+
+            n_parameters = int(dimension(data.shape, attainable(self.ranks_)))
+            x = correct(data, x, n_parameters, self.correction_iter)
+        return x, progress
+
+    def _low_rank(
+        self, data: Measurements, rng: np.random.Generator
+    ) -> tuple[np.ndarray, Ranks, Progress]:
+        raise NotImplementedError

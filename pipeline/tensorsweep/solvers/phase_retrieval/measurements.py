@@ -1,0 +1,127 @@
+"""An operator with its measured amplitudes, checked and on a common scale."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tensorsweep.algebra.operators import Operator, Subset, energies
+from tensorsweep.algebra.operators_dense import Dense
+from tensorsweep.errors import InfeasibleError, InputError
+
+
+class Evaluation(NamedTuple):
+    z: np.ndarray
+    """A*x."""
+    gradient: np.ndarray
+    """Of ½ Σ (y − |z|)²."""
+    loss: float
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """y[k] = |A_k* x_k|. A loss is the squared misfit of the amplitudes over Σ y²."""
+
+    operator: Operator
+    y: np.ndarray
+    gains: np.ndarray
+    """Each frame's mean of |a|²."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The signal's (frames, rows, cols)."""
+        return (self.operator.shape[0], *self.operator.shape[2:])
+
+    @property
+    def is_complex(self) -> bool:
+        return self.operator.dtype.kind == "c"
+
+    @cached_property
+    def curvature(self) -> np.ndarray:
+        """c of shape (frames, 1, 1), with A_k A_k* ≈ c_k I for isotropic sampling vectors."""
+        return (self.y.shape[1] * self.gains)[:, None, None]
+
+    @cached_property
+    def norms(self) -> np.ndarray:
+        """The estimate of each frame's norm from its amplitudes, of shape (frames, 1, 1)."""
+        return np.sqrt(energies(self.y)[:, None, None] / self.curvature)
+
+    @cached_property
+    def energy(self) -> float:
+        return float(energies(self.y).sum(dtype=np.float64)) or 1.0
+
+    @cached_property
+    def ones(self) -> np.ndarray:
+        return np.ones_like(self.y)
+
+    @cached_property
+    def exact(self) -> float:
+        """A loss that counts as an exact fit."""
+        return max((20 * float(np.finfo(self.y.dtype).eps)) ** 2, 1e-18)
+
+    def evaluate(self, x: np.ndarray) -> Evaluation:
+        """The loss and its gradient, in one pass over the operator."""
+        z, gradient = self.operator.round_trip(x, self.ones, self.y)
+        return Evaluation(z, gradient, self.loss(z))
+
+    def misfits(self, z: np.ndarray) -> np.ndarray:
+        """Each frame's Σ (y − |z|)²."""
+        return energies(np.abs(z) - self.y)
+
+    def loss(self, z: np.ndarray) -> float:
+        return float(self.misfits(z).sum(dtype=np.float64)) / self.energy
+
+    def loss_at(self, x: np.ndarray) -> float:
+        return self.loss(self.operator.forward(x))
+
+    def frames(self, which: slice) -> "Measurements":
+        return Measurements(self.operator.frames(which), self.y[which], self.gains[which])
+
+    def blocks(self) -> Iterator[tuple[slice, "Measurements"]]:
+        """Runs of frames that stay in cache."""
+        return ((which, self.frames(which)) for which in self.operator.blocks())
+
+    def hold_out(
+        self, share: float, rng: np.random.Generator
+    ) -> tuple["Measurements", "Measurements"]:
+        """Each frame's measurements, split at random into (training, held out)."""
+        m = self.y.shape[1]
+        if m < 2:
+            raise InfeasibleError("one measurement a frame leaves none to hold out; give the ranks")
+        parts = np.split(rng.permutation(m), [m - int(np.clip(round(share * m), 1, m - 1))])
+        training, held = (
+            Measurements(Subset(self.operator, kept), self.y.take(kept, axis=1), self.gains)
+            for kept in map(np.sort, parts)
+        )
+        return training, held
+
+
+def as_operator(A: Any) -> Operator:
+    return A if isinstance(A, Operator) else Dense(A)
+
+
+def checked(A: Any, y: Any) -> tuple[Measurements, float]:
+    """The user's data with amplitudes scaled to at most 1, and the scale that was divided out."""
+    operator, y = as_operator(A), np.asarray(y)
+    if y.shape != operator.shape[:2]:
+        raise InputError(
+            f"y has the shape {y.shape}, but A of shape {operator.shape} makes "
+            f"{operator.shape[:2]} measurements; frames come first in both"
+        )
+    if y.dtype.kind not in "iuf":
+        raise InputError(f"y must hold real amplitudes, not {y.dtype}; pass abs(y)")
+    for fault, where in (("NaN or infinite", ~np.isfinite(y)), ("negative", y < 0)):
+        if where.any():
+            first = np.argwhere(where)[0].tolist()
+            raise InputError(
+                f"y has {where.sum()} {fault} entries, the first at {first}; "
+                "y[k, i] must be the amplitude |vdot(A[k, i], signal[k])|"
+            )
+    gains = operator.gains()
+    for fault, where in (("NaN, infinite or huge", ~np.isfinite(gains)), ("only zero", gains == 0)):
+        if where.any():
+            raise InputError(f"A has {fault} entries in frame {where.argmax()}; drop or rescale it")
+    scale = float(y.max()) or 1.0
+    return Measurements(operator, np.ascontiguousarray(y / scale, gains.dtype), gains), scale

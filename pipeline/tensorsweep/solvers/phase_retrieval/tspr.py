@@ -1,0 +1,134 @@
+"""Tucker-structured phase retrieval."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tensorsweep.algebra.tucker_manifold import Tucker
+from tensorsweep.solvers.parameters import one_of, per_mode
+from tensorsweep.solvers.phase_retrieval.base import bounded
+from tensorsweep.solvers.phase_retrieval.growth import grow, pooled_start, settle
+from tensorsweep.solvers.phase_retrieval.low_rank import LowRank, Ranks, is_auto
+from tensorsweep.solvers.phase_retrieval.measurements import Measurements
+from tensorsweep.solvers.phase_retrieval.progress import Progress
+from tensorsweep.solvers.phase_retrieval.rank_search import RankSearch
+from tensorsweep.solvers.phase_retrieval.reduced import POOR_FIT
+from tensorsweep.solvers.phase_retrieval.restarts import Attempt, best_attempt
+from tensorsweep.solvers.phase_retrieval.spectral import frame_start, truncated_weights
+from tensorsweep.solvers.phase_retrieval.tucker_blocks import alternate
+
+_SEARCH_WIDTH = 4
+"""The images in the second start while the rank is unknown."""
+
+
+class TSPR(LowRank):
+    """Minimise Σ_k ‖y_k − |A_k* vec X_k|‖² over X = G ×_0 F ×_1 D ×_2 E.
+
+    The model is that of chapter 4 of Kwon's thesis, with F (frames, rank), D (rows,
+    frame_rank[0]) and E (cols, frame_rank[1]). By default it is fitted from a start pooled over
+    all frames, by quasi-Newton descent on the Tucker manifold while the ranks grow in stages.
+
+    Parameters:
+        rank: The rank across frames, or "auto" to choose it on held-out measurements.
+        frame_rank: The ranks along (rows, cols): a pair, one number for both, or "auto".
+        correction: "none", "rwf" or "bayes", applied to the low-rank estimate.
+        correction_iter: The most steps of the correction.
+        init: "pooled", or "thesis" for a start from each frame alone (Algorithm 2).
+        updates: "riemannian", or "thesis" for block updates (Algorithm 3).
+        alpha: The thesis's start drops amplitudes above this many times their root mean square.
+        holdout: The share of measurements that "auto" holds out.
+        max_iter: The most iterations of the final fit, all its stages together.
+        tol: Stop once the misfit falls by less than this share an iteration.
+        random_state: Seeds the eigensolver and the held-out split.
+    """
+
+    def __init__(
+        self,
+        rank: Any = "auto",
+        frame_rank: Any = "auto",
+        *,
+        correction: str | None = "none",
+        correction_iter: int = 30,
+        init: str = "pooled",
+        updates: str = "riemannian",
+        alpha: float = 3.0,
+        holdout: float = 0.1,
+        max_iter: int = 500,
+        tol: float = 1e-3,
+        random_state: Any = 0,
+    ) -> None:
+        self.rank, self.frame_rank = rank, frame_rank
+        self.correction, self.correction_iter = correction, correction_iter
+        self.init, self.updates, self.alpha, self.holdout = init, updates, alpha, holdout
+        self.max_iter, self.tol, self.random_state = max_iter, tol, random_state
+
+    def check_shape(self, shape: tuple[int, ...]) -> None:
+        super().check_shape(shape)
+        one_of("init", self.init, ("pooled", "thesis"))
+        one_of("updates", self.updates, ("riemannian", "thesis"))
+        bounded("alpha", self.alpha)
+        self._given_ranks(shape)
+
+    def _given_ranks(self, shape: tuple[int, ...]) -> list[int | None]:
+        rank = None if is_auto(self.rank) else int(self.rank)
+        if is_auto(self.frame_rank):
+            return [rank, None, None]
+        return [rank, *per_mode("frame_rank", self.frame_rank, shape[1:])]
+
+    def _low_rank(
+        self, data: Measurements, rng: np.random.Generator
+    ) -> tuple[np.ndarray, Ranks, Progress]:
+        given = self._given_ranks(data.shape)
+        ranks = tuple(rank for rank in given if rank is not None)
+        if len(ranks) == len(given):
+            point, progress = self._fit_at(data, ranks, rng)
+        else:
+            point, progress = self._fit_validated(data, given, rng)
+            if is_auto(self.rank):
+                self.chosen_["rank"] = point.core.shape[0]
+            if is_auto(self.frame_rank):
+                self.chosen_["frame_rank"] = point.core.shape[1:]
+        return point.full, point.core.shape, progress
+
+    def _fit_at(
+        self, data: Measurements, ranks: Ranks, rng: np.random.Generator
+    ) -> tuple[Tucker, Progress]:
+        def attempt(x: np.ndarray) -> Attempt[Tucker]:
+            progress = Progress(data.exact, self.max_iter)
+            if self.updates == "thesis":
+                iterates = alternate(data, Tucker.nearest(x, ranks, sweeps=0))
+                return Attempt(*progress.follow(iterates, self.max_iter, self.tol), progress)
+            fit = grow(data, x, ranks, progress, self.tol)
+            return Attempt(fit.point, fit.at.z, progress)
+
+        point, _, progress = best_attempt(data, map(attempt, self._starts(data, ranks[0], rng)))
+        return point, progress
+
+    def _fit_validated(
+        self, data: Measurements, given: list[int | None], rng: np.random.Generator
+    ) -> tuple[Tucker, Progress]:
+        """Choose the missing ranks on a split, then fit all the measurements at those ranks."""
+        search = RankSearch(*data.hold_out(self.holdout, rng), given)
+        width = given[0] or min(_SEARCH_WIDTH, data.shape[0], data.shape[1] * data.shape[2])
+        candidates = []
+        for x in self._starts(search.training, width, rng):
+            candidates.append(search.run(x))
+            if candidates[-1].loss < POOR_FIT:
+                break
+        best = min(candidates, key=lambda candidate: candidate.loss)
+        if self.updates == "thesis":
+            return self._fit_at(data, best.ranks, rng)
+        progress = Progress(data.exact, self.max_iter)
+        return settle(data, best.fit.point, progress, self.max_iter, self.tol).point, progress
+
+    def _starts(
+        self, data: Measurements, rank: int, rng: np.random.Generator
+    ) -> Iterator[np.ndarray]:
+        if self.init == "thesis":
+            yield frame_start(data, truncated_weights(data.y, self.alpha, per_frame=True), rng)
+            return
+        # One image is cheap, and right for frames that share a background.
+        yield pooled_start(data, 1, rng)
+        if rank > 1:
+            yield pooled_start(data, rank, rng)
