@@ -35,6 +35,7 @@ TENFOLD = [
     (Synthetic(shape=(32, 32, 30), true_rank=3, n_samples=2000), 3, np.float32),
 ]
 MAPS = Synthetic(shape=(49, 58, 47), true_rank=1, n_samples=382)
+MAP_CONTRAST = 0.3
 
 
 def rows(large: bool) -> Iterator[Row]:
@@ -47,6 +48,9 @@ def rows(large: bool) -> Iterator[Row]:
     yield from Case(DIGIT, np.float64).beside(LogisticRegressionCV(), CPLogistic(), FlatLogistic())
     if large:
         maps = Case(MAPS, np.float32)
+        # Labels alone say too little about so many entries, so the classes' means differ too.
+        for sample, label in zip(maps.X, maps.y, strict=True):
+            sample += (label - 0.5) * MAP_CONTRAST * maps.truth
         yield from maps.beside(LogisticRegression(), CPLogistic(1), CPSVM(3), TuckerLogistic(3))
 
 

@@ -39,8 +39,7 @@ def counted_metrics(folds: Sequence[Predictions]) -> dict[str, float]:
     found = [np.mean(predicted[actual == c] == c) for c in classes if sizes[c]]
     cleared = [np.mean(predicted[actual != c] != c) for c in classes if sizes[c] < len(actual)]
     areas = [_auc(folds, c) for c in classes if 0 < sizes[c] < len(actual)]
-    means = (float(np.mean(values)) if values else None for values in (found, cleared, areas))
-    metrics |= _rates(*means, n_classes=n_classes)
+    metrics |= _rates(_mean(found), _mean(cleared), _mean(areas), n_classes)
     if n_classes == 2:
         metrics |= {"n_negative": sizes[0], "n_positive": sizes[1]}
     return {name: float(value) for name, value in metrics.items()}
@@ -64,11 +63,15 @@ def _rates(
     }
     if sensitivity is not None and specificity is not None:
         pairs["harmonic_mean"] = _harmonic(sensitivity, specificity), _harmonic(guess, 1 - guess)
-    metrics = {}
+    metrics: dict[str, float] = {}
     for name, (value, chance) in pairs.items():
         if value is not None:
             metrics |= {name: value, f"chance_{name}": chance}
     return metrics
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return float(np.mean(values)) if values else None
 
 
 def _harmonic(first: float, second: float) -> float:

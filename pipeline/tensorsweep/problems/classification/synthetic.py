@@ -22,22 +22,25 @@ class Synthetic(Source):
     """Gaussian samples, labelled by the sign of ⟨true weights, X⟩ + noise."""
 
     shape: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] | None = Field(
-        None, description="One sample's shape. A pattern is resized to it, or else keeps its own."
+        default=None,
+        description="One sample's shape. A pattern is resized to it, or else keeps its own.",
     )
     true_rank: PositiveInt | tuple[PositiveInt, ...] | None = Field(
-        None, description="Random weights of this CP rank or, given a list, Tucker rank."
+        default=None, description="Random weights of this CP rank or, given a list, Tucker rank."
     )
     pattern: Literal["cross", "mnist"] | DataFile | None = Field(
-        None,
+        default=None,
         union_mode="left_to_right",
         description="Fixed weights instead: cross, mnist, or the path of an image or volume.",
     )
-    digit: int = Field(1, ge=0, le=9, description="The digit of the mnist pattern.")
+    digit: int = Field(default=1, ge=0, le=9, description="The digit of the mnist pattern.")
     true_norm: PositiveFloat | None = Field(
-        None, description="The weights' norm. By default a pattern's own, and otherwise 10."
+        default=None, description="The weights' norm. By default a pattern's own, and otherwise 10."
     )
-    n_samples: int = Field(1000, ge=2, description="Training samples.")
-    noise: float = Field(1.0, ge=0, description="The deviation of the noise inside the sign.")
+    n_samples: int = Field(default=1000, ge=2, description="Training samples.")
+    noise: float = Field(
+        default=1.0, ge=0, description="The deviation of the noise inside the sign."
+    )
 
     @model_validator(mode="after")
     def _one_truth(self) -> Self:

@@ -84,7 +84,7 @@ def _sweep(
 ) -> tuple[np.ndarray, float]:
     """Steps 2 and 3. Returns the new scores and the effective number of parameters."""
     freedom = 0.0
-    for k, design in enumerate(structure.designs(samples.X)):
+    for k, design in enumerate(structure.designs(samples.working)):
         design *= 1 / samples.scale
         step = newton_step(design, structure.blocks[k], scores, risk, penalty)
         structure.blocks[k], scores, freedom = step.block, step.scores, freedom + step.freedom

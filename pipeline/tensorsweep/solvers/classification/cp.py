@@ -35,10 +35,7 @@ class CP(Structure):
         return cp_to_tensor([block.T for block in self.blocks])
 
     def designs(self, X: np.ndarray) -> Iterator[np.ndarray]:
-        shape = X.shape[1:]
-        leading, trailing = halves(shape)
-        matrices = X.reshape(len(X), prod(shape[: trailing.start]), -1)
-        for modes, others, view in (leading, trailing, matrices.mT), (trailing, leading, matrices):
+        for modes, others, view in halves(X):
             partial = self._products(others, X.dtype) @ view  # (samples, rank, entries of modes)
             front = partial.shape[:2]
             for mode in modes:

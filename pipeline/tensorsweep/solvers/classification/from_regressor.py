@@ -52,9 +52,9 @@ class RegressionClassifier(OneAgainstRest):
 
     def _adopt_results(self) -> None:
         """Show as our own whatever the regressors report of their fits."""
-        combine = {"coef_": np.array, "n_iter_": max, "converged_": all}
+        combine: dict[str, Any] = {"coef_": np.array, "n_iter_": max, "converged_": all}
         for name in ("coef_", "n_iter_", "converged_", "trace_", "chosen_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
             values = [getattr(regressor, name, None) for regressor in self.regressors_]
             if any(value is None for value in values):
                 continue

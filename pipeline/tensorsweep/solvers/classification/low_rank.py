@@ -37,7 +37,7 @@ class LowRankClassifier(LinearClassifier):
     ----------
     rank : the rank of the weights, or "auto" to choose it by cross-validation.
     penalty : λ in λ/2 Σ ‖factor‖², or "auto" to estimate it during the fit.
-    l1 : μ in μ Σ ‖factor‖₁, which makes the factors sparse. Try 0.01 to 0.3.
+    l1 : μ in μ Σ ‖factor‖₁, which makes the factors sparse. Try 0.01 to 0.1.
     class_weight : None, "balanced", or {label: weight}.
     n_init : starts. The first is spectral, and the others perturb it at random.
     cv : folds for `rank="auto"`.
@@ -105,6 +105,8 @@ class LowRankClassifier(LinearClassifier):
         if l2 is None and len(fits) == 1:
             self.chosen_["penalty"] = self.penalty_
         self._record_convergence(fits)
+        if (l2 or self.l1) and max(np.ptp(fit.scores) for fit in fits) < 1e-4:
+            warnings.warn("the weights have shrunk to zero; lower l1 or penalty", stacklevel=2)
         return self
 
     def _loss(self) -> Loss:

@@ -12,7 +12,8 @@ from scipy.linalg import lapack
 from tensorsweep.errors import DivergedError
 from tensorsweep.solvers.classification.losses import Penalty, Risk
 
-NEGLIGIBLE_CURVATURE = 1e-4
+NEGLIGIBLE_CURVATURE = 0.03
+"""Samples below this share of the mean curvature are left out of the Hessian."""
 SINGLE_PRECISION_CONDITION = 1e5
 OVER_RELAXATION = 1.3
 """Overshooting each block's minimum saves about a third of the sweeps, as it does in SOR."""
@@ -38,7 +39,7 @@ def newton_step(
     theta = block.ravel()
     gradient = slope.astype(design.dtype) @ design + penalty.l2 * theta
 
-    curved = np.flatnonzero(curvature > NEGLIGIBLE_CURVATURE * curvature.max())
+    curved = np.flatnonzero(curvature > NEGLIGIBLE_CURVATURE * curvature.mean())
     root = design[curved]
     root *= np.sqrt(curvature[curved]).astype(design.dtype)[:, None]
     if penalty.l1:

@@ -1,4 +1,6 @@
-"""Training samples, standardised without being copied."""
+"""Training samples, standardised without being copied unless they are small."""
+
+from functools import cached_property
 
 import numpy as np
 
@@ -6,6 +8,7 @@ from tensorsweep.errors import InputError
 
 CHUNK_ENTRIES = 2**16
 GRAM_COLUMNS = 2048
+MOST_COPIED_ENTRIES = 2**23
 
 
 class Standardised:
@@ -31,6 +34,15 @@ class Standardised:
         self.mean = first + shift
         # An infinite scale reads identical samples as zeros, rounding errors included.
         self.scale = float(np.sqrt(squares / X.size - np.mean(shift**2))) or np.inf
+
+    @cached_property
+    def working(self) -> np.ndarray:
+        """X up to an offset, for repeated reading: in single precision if that copy is small."""
+        representable = 1e-12 < self.scale < 1e12
+        if self.X.dtype == np.float32 or self.X.size > MOST_COPIED_ENTRIES or not representable:
+            return self.X
+        centred = np.empty(self.flat.shape, np.float32)
+        return np.subtract(self.flat, self.mean, out=centred).reshape(self.X.shape)
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
         """⟨weights, X_i⟩ for each standardised sample."""

@@ -60,10 +60,16 @@ class Structure(ABC):
         return sum(float(np.vdot(block, block)) for block in self.blocks)
 
 
-def halves(shape: Shape) -> tuple[range, range]:
-    """The leading and the trailing modes, split where their numbers of entries are closest."""
+def halves(X: np.ndarray) -> list[tuple[range, range, np.ndarray]]:
+    """The modes in two groups of about as many entries, so that one read of X serves a group.
+
+    For each: (its modes, the others, a view of X as (samples, their entries, its entries)).
+    """
+    shape = X.shape[1:]
     split = min(range(1, len(shape)), key=lambda k: prod(shape[:k]) + prod(shape[k:]))
-    return range(split), range(split, len(shape))
+    leading, trailing = range(split), range(split, len(shape))
+    matrices = X.reshape(len(X), prod(shape[:split]), -1)
+    return [(leading, trailing, matrices.mT), (trailing, leading, matrices)]
 
 
 def balancing_scales(blocks: Sequence[np.ndarray], penalty: Penalty) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The Tucker structure W = G ×₁ U₁ … ×_K U_K. The blocks are the factors, then the core G."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from math import prod
 from typing import Any, Self
 
@@ -42,15 +43,17 @@ class Tucker(Structure):
         return multi_mode_dot(self.blocks[-1], [factor.T for factor in self.blocks[:-1]])
 
     def designs(self, X: np.ndarray) -> Iterator[np.ndarray]:
-        leading, trailing = halves(X.shape[1:])
-        for modes, others in (leading, trailing), (trailing, leading):
-            partial = self._contract(X, others)
-            for mode in modes:
-                reduced = self._contract(partial, [k for k in modes if k != mode])
-                columns = np.moveaxis(reduced, mode + 1, -1).reshape(len(X), -1, X.shape[mode + 1])
-                core = unfold(self.blocks[-1], mode).astype(X.dtype)
-                yield (core @ columns).reshape(len(X), -1)
-        yield mode_dot(reduced, self.blocks[-2].astype(X.dtype), X.ndim - 1).reshape(len(X), -1)
+        for modes, others, view in halves(X):
+            rows = reduce(np.kron, [self.blocks[k] for k in others]).astype(X.dtype, order="C")
+            partial = (rows @ view).reshape(len(X), -1, *(X.shape[k + 1] for k in modes))
+            for place, mode in enumerate(modes):
+                factors = [None if k == mode else self.blocks[k].astype(X.dtype) for k in modes]
+                reduced = multi_mode_dot(partial, factors)
+                columns = np.moveaxis(reduced, place + 2, -1).reshape(len(X), -1, X.shape[mode + 1])
+                core = self.blocks[-1].transpose(*others, *modes).astype(X.dtype)
+                yield (unfold(core, len(others) + place) @ columns).reshape(len(X), -1)
+        last = self.blocks[-2].astype(X.dtype)
+        yield mode_dot(reduced, last, reduced.ndim - 1).reshape(len(X), -1)
 
     def balance(self, penalty: Penalty) -> None:
         # Each pair's balance disturbs the others', but by less every round.
@@ -64,10 +67,6 @@ class Tucker(Structure):
                 factor, slices = balance_pair(factor, slices)
             self.blocks[mode] = factor
             self.blocks[-1] = np.moveaxis(slices.reshape(np.moveaxis(core, mode, 0).shape), 0, mode)
-
-    def _contract(self, X: np.ndarray, modes: Sequence[int]) -> np.ndarray:
-        factors = enumerate(self.blocks[:-1])
-        return multi_mode_dot(X, [U.astype(X.dtype) if k in modes else None for k, U in factors])
 
 
 def _attainable(ranks: Sequence[int]) -> Shape:
