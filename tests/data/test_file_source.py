@@ -226,3 +226,18 @@ def test_a_repeated_id_is_refused(tmp_path):
     table(["1,5", "01,6"], "id,score")
     with pytest.raises(InputError, match="row 3: the id '01' is also in row 2"):
         notes(RegressionFile(x="maps", y=column("score")))
+
+
+def test_ids_may_be_paths_below_the_folder(tmp_path):
+    names = [f"{'cat' if k > 1 else 'dog'}/{k % 10}.nii" for k in range(N)]
+    for k, name in enumerate(names):
+        save_map(tmp_path / "maps" / name, k)
+    table([f"{name},{k}" for k, name in enumerate(names)], "file,score")
+    ((train, test),) = parts(RegressionFile(x="maps", y=column("score")))
+    assert rows(train) == train.y.tolist() and len(train) + len(test) == N
+
+
+def test_a_misspelt_label_does_not_become_a_class():
+    table([f"{k},{('control', 'adhd')[k % 2] if k else 'contrl'}" for k in range(N)], "id,dx")
+    with pytest.raises(InputError, match="'contrl' has only one sample"):
+        notes(ClassificationFile(x="x.npy", y=column("dx")))

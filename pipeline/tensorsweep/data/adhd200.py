@@ -73,7 +73,7 @@ def _site_code(site: str) -> str:
 
 
 def _site_in(path: Path, folder: Path) -> str:
-    words = re.findall("[a-z]+", str(path.relative_to(folder.parent)).lower())
+    words = re.findall("[a-z]+", str(path.relative_to(folder)).lower())
     return next((SITES[word] for word in reversed(words) if word in SITES), "")
 
 

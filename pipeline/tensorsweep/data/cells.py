@@ -76,7 +76,7 @@ def numbers(column: Column, decimal: str | None = None) -> np.ndarray:
         )
         raise InputError(f"{column.at(index)}: {cells[index]!r} is not a number here; {fix}")
     first, last = fitting[0], fitting[-1]
-    for index in np.flatnonzero((first != last) & ~np.isnan(first)):
+    for index in np.flatnonzero((first != last) & ~np.isnan(first)).tolist():
         # Semicolons are the separator where a point groups thousands. Elsewhere 1.234 is plain.
         if "," in cells[index] or column.separator == ";":
             raise InputError(

@@ -107,7 +107,7 @@ def _download(name: str) -> Download:
 def _cause(error: Exception) -> str:
     from requests import HTTPError, RequestException
 
-    if isinstance(error, HTTPError):
+    if isinstance(error, HTTPError) and error.response is not None:
         return f"the server answered {error.response.status_code}"
     if isinstance(error, RequestException):
         return "no connection"

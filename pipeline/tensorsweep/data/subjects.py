@@ -34,7 +34,17 @@ def match_files(
     if not paths:
         raise InputError(f"{folder} holds no NIfTI files, images or .npy files")
     rows = _rows_by_id(ids)
-    named = _by_pattern(folder, paths, pattern) if pattern else _by_template(folder, paths, rows)
+    if pattern:
+        named = _by_pattern(folder, paths, pattern)
+    else:
+        names = {path: _words(path.name) for path in paths}
+        # The id is in a subfolder's name if the table says so, or if the files' names repeat.
+        if (
+            any(re.search(r"\w\w[/\\]\w", cell) for cell in ids.cells)
+            or len(set(names.values())) <= len(names) / 2
+        ):
+            names = {path: _words(path.relative_to(folder).as_posix()) for path in paths}
+        named = _by_template(folder, names, rows)
     files: dict[int, Path] = {}
     for path, words in named.items():
         if words in rows and files.setdefault(rows[words], path) != path:
@@ -137,14 +147,13 @@ def _by_pattern(folder: Path, paths: list[Path], pattern: str) -> dict[Path, Wor
     return {path: _words(match["id"]) for path, match in matches.items() if match}
 
 
-def _by_template(folder: Path, paths: list[Path], rows: dict[Words, int]) -> dict[Path, Words]:
+def _by_template(
+    folder: Path, names: dict[Path, Words], rows: dict[Words, int]
+) -> dict[Path, Words]:
     """The id in each name that has the commonest words before and after an id.
 
     Counting distinct ids is what keeps subject 1 apart from the `session_1` in every name.
     """
-    names = {path: _words(path.name) for path in paths}
-    if len(set(names.values())) <= len(names) / 2:
-        names = {path: _words(path.relative_to(folder).as_posix()) for path in paths}
     lengths = set(map(len, rows))
     found: dict[tuple[Words, Words], dict[Path, Words]] = defaultdict(dict)
     for path, words in names.items():

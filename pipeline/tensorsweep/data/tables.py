@@ -1,30 +1,18 @@
 """Find a table in a CSV, TSV or Excel file, under any title and among empty rows."""
 
-import csv
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from tensorsweep.data.delimited import HEAD, Row, text_rows
 from tensorsweep.data.reading import listed, plain, reading, suffix, suggestion
 from tensorsweep.errors import InputError
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 TABLE_SUFFIXES = TEXT_SUFFIXES + WORKBOOK_SUFFIXES
-
-_SEPARATORS = ",;\t|"
-_HEAD = 100
-"""How many lines are searched for the header, and shown to the dialect detector."""
-
-Row = tuple[int, list[str]]
-"""A line's number, and its cells without surrounding spaces."""
-
-
-class NoSuchColumnError(InputError):
-    """No header in the file has the column."""
 
 
 @dataclass(frozen=True)
@@ -60,9 +48,7 @@ class Table:
         found = [k for k, other in enumerate(self.header) if plain(other) == plain(name)]
         if not found:
             names = [other for other in self.header if other]
-            raise NoSuchColumnError(
-                f"{self.path} has no column {name!r}; {suggestion(name, names)}"
-            )
+            raise InputError(f"{self.path} has no column {name!r}; {suggestion(name, names)}")
         if len(found) > 1:
             found = [k for k in found if self.header[k] == name]
         if len(found) != 1:
@@ -113,9 +99,7 @@ def read_table(path: Path, names: Sequence[str], sheet: str | None = None) -> Ta
     found = {name: start for name, start in starts.items() if start is not None}
     if not found:
         header = [cell for rows in sheets.values() for cell in _likely_header(rows)]
-        raise NoSuchColumnError(
-            f"{path} has no column {names[0]!r}; {suggestion(names[0], header)}"
-        )
+        raise InputError(f"{path} has no column {names[0]!r}; {suggestion(names[0], header)}")
     if len(found) > 1:
         raise InputError(
             f"{path} has a column {names[0]!r} in the sheets {listed(list(found))}; "
@@ -146,12 +130,12 @@ def _filled(row: Sequence[str]) -> int:
 
 
 def _likely_header(rows: list[Row]) -> list[str]:
-    return [cell for cell in max((row for _, row in rows[:_HEAD]), key=_filled) if cell]
+    return [cell for cell in max((row for _, row in rows[:HEAD]), key=_filled) if cell]
 
 
 def _header_index(rows: list[Row], names: Sequence[str]) -> int | None:
     """The first of the fullest rows that hold a name, since a title may hold it too."""
-    holders = [k for k, (_, row) in enumerate(rows[:_HEAD]) if _holds(row, names)]
+    holders = [k for k, (_, row) in enumerate(rows[:HEAD]) if _holds(row, names)]
     return max(holders, key=lambda k: _filled(rows[k][1]), default=None)
 
 
@@ -174,8 +158,8 @@ def _sheets(
         if suffix(path) in WORKBOOK_SUFFIXES:
             raw, separator = _workbook_rows(path, sheet), ""
         elif suffix(path) in TEXT_SUFFIXES:
-            text_rows, separator = _text_rows(path, names)
-            raw = {"": text_rows}
+            lines, separator = text_rows(path, names)
+            raw = {"": lines}
         else:
             raise InputError(f"{path} is not a table; use {', '.join(TABLE_SUFFIXES)}")
     sheets = {name: [row for row in rows if any(row[1])] for name, rows in raw.items()}
@@ -206,53 +190,3 @@ def _grid(book: Any, name: str) -> list[list[object]]:
 
 def _cell_text(value: object) -> str:
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
-
-
-def _text_rows(path: Path, names: Sequence[str]) -> tuple[list[Row], str]:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f'{path} is not UTF-8 text; save it as "CSV UTF-8" or as .xlsx') from error
-    separator, quote = _dialect(text.split("\n", _HEAD)[:_HEAD], names)
-    if not separator:
-        lines = enumerate(text.split("\n"), 1)
-        return [(number, [line.strip().strip(quote).strip()]) for number, line in lines], ""
-    stream = io.StringIO(re.sub(r"(?m)^ +| +$", "", text) if separator == " " else text)
-    reader = csv.reader(stream, delimiter=separator, quotechar=quote, skipinitialspace=True)
-    return [(reader.line_num, [cell.strip() for cell in row]) for row in reader], separator
-
-
-def _dialect(lines: list[str], names: Sequence[str]) -> tuple[str, str]:
-    """The separator (empty for a single column) and the quotation mark.
-
-    Decimal commas and titles mislead a detector, so it is shown the lines from the header on,
-    and may choose only among the separators that the header has.
-    """
-    from clevercsv import Detector
-
-    start, marks = _header_line(lines, names)
-    if not marks:
-        return "", '"'
-    sample = "\n".join(line for line in lines[start:] if line.strip())
-    dialect = Detector().detect(sample, delimiters=marks)
-    if dialect is None:
-        return marks[0], '"'
-    return dialect.delimiter or marks[0], dialect.quotechar or '"'
-
-
-def _header_line(lines: list[str], names: Sequence[str]) -> tuple[int, list[str]]:
-    """Where the header seems to be, and the separators in it."""
-    for marks in (_SEPARATORS, " "):
-        for name in names:
-            words = r"\s+".join(map(re.escape, name.split()))
-            cell = re.compile(rf"(^|[{marks}])[\s\"']*{words}[\s\"']*($|[{marks}])", re.IGNORECASE)
-            rests = {
-                k: cell.sub(r"\1\2", x.strip(" ")) for k, x in enumerate(lines) if cell.search(x)
-            }
-            if rests:
-                start = max(rests, key=lambda k: sum(map(rests[k].count, marks)))
-                return start, [mark for mark in marks if mark in rests[start]]
-    start = next((k for k, line in enumerate(lines) if line.strip()), 0)
-    if not names and not any(mark in lines[start] for mark in _SEPARATORS):
-        return start, []
-    return start, [mark for mark in _SEPARATORS if any(mark in line for line in lines)]

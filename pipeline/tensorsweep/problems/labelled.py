@@ -193,6 +193,11 @@ class ClassSource(LabelledSource):
                 f"y has {len(names)} different values in {counts.sum()} samples, so they are not "
                 "classes; for a continuous response use problem: regression"
             )
+        if counts.min() < 2:
+            raise InputError(
+                f"the class {names[counts.argmin()]!r} has only one sample; correct its label if "
+                "that is misspelt, or list the other labels under `classes`"
+            )
         note = f"Classes: {listed([f'{a} ({n})' for a, n in zip(names, counts, strict=True)], 20)}."
         if len(names) == 2:
             note += f" The positive class is {names[1]}."
