@@ -194,6 +194,13 @@ def test_auto_finds_the_true_rank(kind, rank):
     assert kind(rank="auto").fit(X, y).chosen_["rank"] == rank
 
 
+@pytest.mark.parametrize("kind", LOW_RANK)
+def test_auto_takes_the_lowest_rank_that_separates_the_classes(kind):
+    X, y, truth = draw((12, 11, 10), rank=1, n=100)
+    apart = X + np.multiply.outer(2 * y - 1, truth / 2)
+    assert np.max(kind().fit(apart, y).rank_) == 1
+
+
 def test_validation_keeps_groups_whole_and_every_class_in_training():
     y, groups = np.r_[np.arange(39) % 2, 2], np.arange(40) // 4
     masks = held_out_masks(y, groups, 5, np.random.RandomState(0))

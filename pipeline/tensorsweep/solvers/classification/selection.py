@@ -12,8 +12,6 @@ from tensorsweep.solvers.classification.structure import Shape, Structure
 
 Candidate = TypeVar("Candidate")
 PATIENCE = 2
-WORTHWHILE = 1e-3
-"""The relative fall in validation loss that justifies a more flexible model."""
 
 
 def held_out_masks(
@@ -52,7 +50,7 @@ def best_on_path(
     best, least, failures = first, loss(first), 0
     for candidate in rest:
         value = loss(candidate)
-        if value < (1 - WORTHWHILE) * least:
+        if _clearly_below(value, least):
             best, least, failures = candidate, value, 0
         elif not slack or value > (1 + slack) * least:
             failures += 1
@@ -70,7 +68,15 @@ def best_rank(kind: type[Structure], shape: Shape, loss: Callable[[Any], float])
     best, least = best_on_path(ladder, loss)
     while lower := kind.lower_ranks(best):
         value, rank = min((loss(rank), rank) for rank in lower)
-        if value > (1 + WORTHWHILE) * least:
+        if _clearly_below(least, value):
             break
         best, least = rank, min(value, least)
     return best
+
+
+def _clearly_below(loss: float, other: float) -> bool:
+    """Whether a summed loss is lower by enough to justify a more flexible model.
+
+    The absolute bound, a fraction of one sample's loss, matters when the classes are separable.
+    """
+    return loss < other - max(1e-3 * other, 0.2)
