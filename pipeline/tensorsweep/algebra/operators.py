@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -62,6 +63,17 @@ class Operator(ABC):
         if np.iscomplexobj(x) and self.dtype.kind != "c":
             return np.hypot(self.forward(x.real), self.forward(x.imag))
         return np.abs(self.forward(x))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        """The sampling vectors, for a solver that wants them as an array. It can be huge."""
+        if copy is False:
+            raise ValueError(f"{type(self).__name__} holds no array of its sampling vectors")
+        vectors = np.empty(self.shape, dtype or self.dtype)
+        for i in range(self.shape[1]):
+            unit = np.zeros(self.shape[:2], self.dtype)
+            unit[:, i] = 1
+            vectors[:, i] = self.adjoint(unit)
+        return vectors
 
     def blocks(self) -> Iterator[slice]:
         """Runs of frames that stay in cache while an iteration works on them alone."""
@@ -129,6 +141,9 @@ class Subset(Operator):
 
     def normal_shared(self, basis: np.ndarray, weight: np.ndarray) -> np.ndarray:
         return self.parent.normal_shared(basis, self._padded(weight))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(np.asarray(self.parent)[:, self.kept], dtype)
 
     def _padded(self, values: np.ndarray) -> np.ndarray:
         padded = np.zeros(self.parent.shape[:2], values.dtype)

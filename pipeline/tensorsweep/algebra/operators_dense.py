@@ -4,6 +4,8 @@ The array can fill most of the memory, so nothing here copies or conjugates it, 
 product followed by an adjoint reads it once.
 """
 
+from typing import Any
+
 import numpy as np
 
 from tensorsweep.algebra.operators import Operator, energies
@@ -68,6 +70,9 @@ class Dense(Operator):
 
     def forward_shared(self, basis: np.ndarray) -> np.ndarray:
         return (self._flat(basis).conj() @ self._rows.mT).conj()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.array, dtype, copy=copy)
 
     def _flat(self, stack: np.ndarray) -> np.ndarray:
         """In the array's own type: a wider one would make numpy copy the array to match."""

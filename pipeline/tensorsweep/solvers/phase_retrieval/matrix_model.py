@@ -20,9 +20,9 @@ from tensorsweep.solvers.phase_retrieval.spectral import bounded_weights, shared
 class MatrixModel(LowRank):
     """A spectral start for U, then updates of every b_k and of U in turn.
 
-    A subclass gives its published start's weights and the two updates. After the update of the b_k, a frame
-    that fits badly is also solved afresh and keeps the better answer, since one frame in a wrong
-    basin would otherwise bend U for all.
+    A subclass gives its published start's weights and the two updates. After the update of the
+    b_k, a frame that fits badly is also solved afresh and keeps the better answer, since one frame
+    in a wrong basin would otherwise bend U for all.
     """
 
     init: str

@@ -1,0 +1,43 @@
+"""Low-rank phase retrieval: recover frames X_k from the amplitudes y_k = |A_k* vec X_k|."""
+
+from tensorsweep.problems.spec import Problem
+from tensorsweep.results.meta import Metric
+
+_HERE = "tensorsweep.problems.phase_retrieval"
+_SOLVERS = "tensorsweep.solvers.phase_retrieval"
+
+PROBLEM = Problem(
+    protocol=f"{_HERE}.protocol:PhaseRetrieval",
+    sources={
+        "synthetic": f"{_HERE}.synthetic:Synthetic",
+        "mnist": f"{_HERE}.footage:Mnist",
+        "mouse": f"{_HERE}.footage:Mouse",
+        "plane": f"{_HERE}.footage:Plane",
+        "file": f"{_HERE}.footage:File",
+    },
+    solvers={
+        "tspr": f"{_SOLVERS}.tspr:TSPR",
+        "altmin_lowrap": f"{_SOLVERS}.altmin_lowrap:AltMinLowRaP",
+        "altmin_trunc": f"{_SOLVERS}.altmin_trunc:AltMinTrunc",
+        "altgdmin": f"{_SOLVERS}.altgdmin:AltGDMin",
+        "rwf": f"{_SOLVERS}.rwf:RWF",
+        "twf": f"{_SOLVERS}.twf:TWF",
+    },
+    metrics={
+        "rel_error": Metric(label="Relative error", log=True, baseline="rel_error_floor"),
+        "mat_dist": Metric(label="Phase-invariant distance", log=True, baseline="mat_dist_floor"),
+        "rel_error_floor": Metric(label="Best relative error at that rank", better=None, log=True),
+        "mat_dist_floor": Metric(label="Best distance at that rank", better=None, log=True),
+    },
+    labels={
+        "ratio": "Measurements per pixel $m/n$",
+        "noise": r"Noise deviation $\sigma$",
+        "measurement": "Measurements",
+        "rank": "Rank across frames",
+        "frame_rank": "Ranks within a frame",
+        "true_rank": "True rank across frames",
+        "true_frame_rank": "True ranks within a frame",
+        "n_frames": "Frames $q$",
+    },
+    pictures=f"{_HERE}.pictures:pictures",
+)
