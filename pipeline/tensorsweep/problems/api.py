@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -81,6 +82,11 @@ class Source(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    @classmethod
+    def expand(cls, parameters: dict[str, Any], folder: Path) -> Mapping[str, list[Any]]:
+        """Further axes that follow from the `data` block, such as the files of a folder."""
+        return {}
+
     def layout(self, context: Context) -> Layout:
         """Check the parameters and any files, before anything is computed.
 
@@ -103,6 +109,8 @@ class Protocol:
 
     methods: tuple[str, ...] = ("fit",)
     """The methods that a solver must have."""
+    may_be_infinite: tuple[str, ...] = ()
+    """Metrics whose infinity is a perfect score. Any other marks the run as diverged."""
 
     def fit(self, solver: Any, train: Any) -> Any:
         """Fit a fresh solver to the training data, which is a tuple of arguments by default."""

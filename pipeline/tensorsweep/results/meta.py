@@ -111,6 +111,8 @@ class Meta(Model):
     """The data source's fixed parameters."""
     axes: dict[str, dict[str, list[Any]]] = {}
     """Dimension → parameter → its value at each position, lists as lists."""
+    solver_axes: list[str] = []
+    """The dimensions that set only solver parameters."""
     ties: dict[str, tuple[str, float]] = {}
     """Data parameter → (the parameter that it follows, the factor)."""
     notes: list[str] = []

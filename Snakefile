@@ -1,0 +1,36 @@
+"""datasets → sweep → aggregate → report, for the experiments of one config."""
+
+import shlex
+import sys
+
+from snakemake.utils import min_version
+
+from tensorsweep.workflow.launch import launch
+
+min_version("9.0")
+
+# The config is read by tensorsweep, not by a `configfile:` line: Snakemake would merge the default
+# experiments into the user's, and its YAML loader takes 1e-3 for text.
+LAUNCH = launch(config, workflow.overwrite_configfiles, workflow.is_main_process)
+STEP = f"{shlex.quote(sys.executable)} -P -m tensorsweep.workflow.steps"
+
+
+rule all:
+    """Exit non-zero if any run ended in an error or a crash, once the reports are written."""
+    input:
+        LAUNCH.datasets,
+        LAUNCH.aggregated,
+        LAUNCH.reported,
+        expand("results/{name}.zarr", name=LAUNCH.names),
+        expand("reports/{name}.html", name=[*LAUNCH.names, "index"]),
+        swept=LAUNCH.swept,
+    localrule: True
+    default_target: True
+    shell:
+        "{STEP} verdict {input.swept:q}"
+
+
+include: "workflow/rules/datasets.smk"
+include: "workflow/rules/sweep.smk"
+include: "workflow/rules/aggregate.smk"
+include: "workflow/rules/report.smk"

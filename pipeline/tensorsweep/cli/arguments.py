@@ -1,0 +1,51 @@
+"""Arguments that several commands share."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tensorsweep.workflow import SHIPPED
+
+if TYPE_CHECKING:
+    from tensorsweep.sweep.ledger import Ledger
+    from tensorsweep.sweep.plan import Plan
+
+
+def add_config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "config",
+        nargs="?",
+        default="sweep.yaml",
+        type=_config_path,
+        help="a YAML file (default: sweep.yaml), or a shipped one: config, thesis, talk, scaling",
+    )
+    parser.add_argument("--quick", action="store_true", help="use the experiments' quick variants")
+
+
+def add_cores(parser: argparse.ArgumentParser) -> None:
+    every = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+
+    def cores(text: str) -> int:
+        if text != "all" and int(text) < 1:
+            raise ValueError(text)
+        return every if text == "all" else int(text)
+
+    parser.add_argument("-c", "--cores", type=cores, default=every, help="default: all")
+
+
+def plan_and_ledger(arguments: argparse.Namespace) -> tuple["Plan", "Ledger"]:
+    from tensorsweep.sweep.ledger import Ledger
+    from tensorsweep.sweep.plan import LEDGER
+    from tensorsweep.sweep.planner import make_plan
+
+    return make_plan(arguments.config, arguments.quick), Ledger(LEDGER)
+
+
+def _config_path(text: str) -> Path:
+    shipped = SHIPPED / "config" / f"{text}.yaml"
+    return (
+        shipped if text.isalpha() and not Path(text).is_file() and shipped.exists() else Path(text)
+    )

@@ -1,0 +1,51 @@
+"""Show what a config would compute, and what that would cost."""
+
+import argparse
+
+from tensorsweep.cli.arguments import add_config, add_cores, plan_and_ledger
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config(parser)
+    add_cores(parser)
+    parser.add_argument(
+        "--measure",
+        action="store_true",
+        help="time a few runs of each solver that the ledger has no times for; nothing is recorded",
+    )
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from tensorsweep.sweep.config import Cluster
+    from tensorsweep.sweep.cost import estimate_cost, mixed_versions
+    from tensorsweep.sweep.execution.sweep import choose_pool, peak_memory
+    from tensorsweep.sweep.messages import duration, plural, size
+    from tensorsweep.sweep.survey import check_names, survey
+
+    plan, ledger = plan_and_ledger(arguments)
+    for notice in check_names(plan, ledger):
+        print(notice)
+    surveys, seconds, disk = [], 0.0, 0
+    for experiment in plan.experiments:
+        if experiment.meta.skipped:
+            print(f"{experiment.name}: skipped: {experiment.meta.skipped}")
+            continue
+        surveys.append(found := survey(plan, experiment, ledger))
+        print(found.summary())
+        reasons = {p.infeasible for p in experiment.points} | set(experiment.impossible.values())
+        notes = [f"infeasible: {reason}" for reason in sorted(reasons - {""})[:5]]
+        for note in [*notes, *experiment.meta.notes, *mixed_versions(found, ledger)]:
+            print(f"  {note}")
+        if found.remaining:
+            choose_pool(plan, plan.cluster or Cluster(), arguments.cores, [found])
+            cost = estimate_cost(plan, found, ledger, arguments.measure)
+            seconds, disk = seconds + cost.seconds, disk + cost.disk
+            print(f"  time: {duration(cost.seconds)} on one core ({cost.basis})")
+            print(f"  peak memory: {size(peak_memory(found))} a worker; disk: {size(cost.disk)}")
+    if remaining := sum(found.remaining for found in surveys):
+        wall = duration(seconds / min(arguments.cores, remaining))
+        cores = plural(arguments.cores, "core")
+        print(f"In total: {plural(remaining, 'run')} to compute, {wall} on {cores}, {size(disk)}.")
+    else:
+        print("Nothing to compute.")
+    return 0

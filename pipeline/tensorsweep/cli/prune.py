@@ -1,0 +1,42 @@
+"""Remove a config's stale runs from the ledger, after showing them.
+
+Each run's previous version stays, as does everything that another config uses.
+"""
+
+import argparse
+import sys
+
+from tensorsweep.cli.arguments import add_config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config(parser)
+    parser.add_argument("--unused", action="store_true", help="also runs no longer in the config")
+    parser.add_argument("--yes", action="store_true", help="remove without asking")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from tensorsweep.sweep.ledger import Writer
+    from tensorsweep.sweep.messages import plural
+    from tensorsweep.sweep.plan import LEDGER
+    from tensorsweep.sweep.planner import make_plan
+    from tensorsweep.sweep.prune import remove, select
+
+    plan = make_plan(arguments.config, arguments.quick)
+    with Writer(LEDGER, patience=0) as ledger:
+        selection = select(plan, ledger, arguments.unused)
+        for line, count in sorted(selection.lines.items()):
+            print(f"{plural(count, 'run')} of {line}")
+        if selection.unused:
+            print(f"Not in the config: {plural(selection.unused, 'run')}; --unused removes them.")
+        runs = plural(len(selection.doomed), "run")
+        if not selection.doomed:
+            print("Nothing to remove.")
+        elif arguments.yes or (
+            sys.stdin.isatty() and input(f"Remove {runs}? [y/N] ") in ("y", "yes")
+        ):
+            remove(ledger, selection.doomed)
+            print(f"Removed {runs}.")
+        else:
+            print(f"Nothing was removed; --yes removes these {runs}.")
+    return 0

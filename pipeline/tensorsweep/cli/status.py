@@ -1,0 +1,37 @@
+"""Show how far a config's experiments are, also while they run."""
+
+import argparse
+
+from tensorsweep.cli.arguments import add_config, plan_and_ledger
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from tensorsweep.results.status import Status
+    from tensorsweep.sweep.locks import holder
+    from tensorsweep.sweep.messages import plural
+    from tensorsweep.sweep.plan import LAUNCH_LOCK, LEDGER, LOGS
+    from tensorsweep.sweep.survey import survey
+
+    plan, ledger = plan_and_ledger(arguments)
+    for experiment in plan.experiments:
+        if experiment.meta.skipped:
+            print(f"{experiment.name}: skipped: {experiment.meta.skipped}")
+            continue
+        found = survey(plan, experiment, ledger)
+        total = found.statuses.total()
+        counts = ", ".join(f"{found.statuses[s]:,} {s}" for s in Status if found.statuses[s])
+        done = total - found.statuses[Status.PENDING]
+        print(f"{experiment.name}: {done:,}/{total:,} runs finished: {counts}")
+        for message, count in found.failures.most_common(5):
+            print(f"  {plural(count, 'run')} of {message}")
+    if running := holder(LEDGER / "lock") or holder(LAUNCH_LOCK):
+        print(f"A sweep is running here ({running}).")
+        if (log := LOGS / "sweep.log").exists():
+            print(*log.read_text().splitlines()[-1:])
+    else:
+        print("No sweep is running here.")
+    return 0

@@ -1,0 +1,53 @@
+"""Hashes of input files, so that a run's identity follows their content and not their names."""
+
+import hashlib
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from tensorsweep.errors import InputError, MissingDataError
+
+
+def stamp(path: Path) -> tuple[int, int, int]:
+    """Changes whenever the file does."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def content_hash(path: Path) -> str:
+    """The hash of a file, or of the names and contents of a folder's files."""
+    if not path.exists():
+        raise MissingDataError(f"{path} does not exist; paths are relative to the config file")
+    try:
+        if not path.is_dir():
+            return _file_hash(path, stamp(path))
+        combined = hashlib.sha256()
+        for entry in sorted(path.iterdir()):
+            # A file browser's own notes are not data, and a dangling link has no content.
+            if entry.exists() and not entry.name.startswith(("._", ".DS_Store")):
+                combined.update(f"{entry.name!r}{content_hash(entry)}".encode())
+        return combined.hexdigest()
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
+
+
+@lru_cache(maxsize=100_000)
+def _file_hash(path: Path, _stamp: tuple[int, int, int]) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def plain(value: Any, name: Callable[[Path], str]) -> Any:
+    """`value` in JSON's types, with `name(path)` in place of each path."""
+    if isinstance(value, Path):
+        return name(value)
+    if isinstance(value, BaseModel):
+        value = value.model_dump()
+    if isinstance(value, dict):
+        return {key: plain(entry, name) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(entry, name) for entry in value]
+    return value

@@ -1,0 +1,1 @@
+"""Compute missing runs: driver → Dask worker → supervised child process."""

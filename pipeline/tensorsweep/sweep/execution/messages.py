@@ -1,0 +1,82 @@
+"""What the driver, the workers and their children send each other."""
+
+import secrets
+
+from msgspec import Struct
+
+from tensorsweep.sweep.fingerprint import Module
+from tensorsweep.sweep.plan import Method, Plan, Point, Setting
+from tensorsweep.sweep.records import Run
+
+
+class Setup(Struct):
+    """Fixed for a whole sweep. A child serves one setup."""
+
+    token: str
+    folder: str
+    logs: str
+    threads: int
+    memory: int
+    """The most that a child may use, in bytes."""
+    modules: list[Module]
+    codes: dict[str, list[int]]
+    """Each fingerprint's positions in `modules`."""
+
+
+def make_setup(plan: Plan, logs: str, threads: int, memory: int) -> Setup:
+    modules = list({module: None for code in plan.codes.values() for module in code.values()})
+    positions = {module: k for k, module in enumerate(modules)}
+    codes = {k: [positions[m] for m in code.values()] for k, code in plan.codes.items()}
+    return Setup(secrets.token_hex(6), str(plan.folder), logs, threads, memory, modules, codes)
+
+
+class Unit(Struct, array_like=True, gc=False):
+    """Runs that share an instance."""
+
+    point: int
+    replicate: int
+    settings: list[int]
+
+
+class Task(Struct):
+    method: Method
+    points: dict[int, Point]
+    settings: dict[int, Setting]
+    units: list[Unit]
+    keep_replicates: int
+    """Estimates are sent back for replicates below this, while the next two allow."""
+    keep_count: int
+    keep_bytes: int
+
+
+class Finished(Struct, tag=True, array_like=True):
+    run: Run
+    estimate: bytes = b""
+
+
+class Changed(Struct, tag=True, array_like=True):
+    """In place of a run whose code or input is no longer what was planned."""
+
+    file: str
+
+
+class Fitting(Struct, tag=True, array_like=True):
+    """The clock of the timeout starts or stops."""
+
+    running: bool
+
+
+class Done(Struct, tag=True, array_like=True):
+    environment: dict[str, str]
+    damaged: bool = False
+    """Whether the dataset store failed a check."""
+    restart: bool = False
+    """Whether the child imported a file that was saved meanwhile, and cannot vouch for it."""
+
+
+class Outcome(Struct):
+    """The results of a task's first runs, in order. The rest are for another task."""
+
+    results: list[Finished | Changed]
+    done: Done
+    seconds: float

@@ -1,0 +1,98 @@
+"""Build instances, and turn a fit, or its failure, into a record."""
+
+import sys
+import traceback
+import warnings
+from collections import Counter
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tensorsweep.errors import DivergedError, InfeasibleError
+from tensorsweep.problems import registry
+from tensorsweep.problems.api import Arrays
+from tensorsweep.results.status import Status
+from tensorsweep.sweep.datasets import Store, StoreContext, source_of
+from tensorsweep.sweep.fitting import Trial
+from tensorsweep.sweep.plan import Method, Point, Setting
+from tensorsweep.sweep.records import Key, Run
+
+resolve = cache(registry.resolve)
+MAX_MESSAGE = 500
+
+
+def make_trial(method: Method, point: Point, replicate: int, folder: Path, store: Store) -> Trial:
+    context = StoreContext(method.seed, replicate, point, store)
+    instance = source_of(point, folder).instance(context)
+    return Trial(resolve(method.protocol)(), instance, context, method.folds)
+
+
+def compute(
+    trial: Trial,
+    method: Method,
+    setting: Setting,
+    key: Key,
+    clock: Callable[[bool], None] = lambda _: None,
+) -> tuple[Run, Callable[[], Arrays]]:
+    """A run's record and its arrays. `clock` is told when the fit starts and when it ends."""
+    arguments = resolve(setting.solver), setting.parameters, setting.tune, setting.seeded
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        clock(True)
+        try:
+            fits, choices, seconds = trial.fit(*arguments)
+        except ValueError as error:
+            if "read-only" not in str(error):
+                raise
+            # The instance is shared, so a solver that works in place gets its own copy.
+            trial = replace(trial, instance=deepcopy(trial.instance))
+            clock(True)
+            fits, choices, seconds = trial.fit(*arguments)
+        finally:
+            clock(False)
+        metrics, arrays = trial.score(fits, {k: resolve(v) for k, v in method.metrics.items()})
+    warned = any(warning.category.__name__ == "ConvergenceWarning" for warning in caught)
+    converged = all(getattr(fit, "converged_", not warned) for fit in fits)
+    counts = [np.max(n) for fit in fits if (n := getattr(fit, "n_iter_", None)) is not None]
+    status = Status.OK if converged else Status.NOT_CONVERGED
+    run = Run(*key, status, seconds, int(sum(counts)) if counts else None)
+    run.metrics = {name: "inf" if value == np.inf else value for name, value in metrics.items()}
+    run.chosen = _commonest(choices) if choices[0] else None
+
+    def estimate() -> Arrays:
+        trace = getattr(fits[0], "trace_", None)
+        return {**arrays(), **({} if trace is None else {"trace": np.asarray(trace, float)})}
+
+    return run, estimate
+
+
+def failure(key: Key, error: BaseException) -> Run:
+    """The record of a run that raised."""
+    if isinstance(error, InfeasibleError):
+        return Run(*key, Status.INFEASIBLE, message=str(error)[:MAX_MESSAGE])
+    if isinstance(error, DivergedError | FloatingPointError | OverflowError):
+        return Run(*key, Status.DIVERGED, message=str(error)[:MAX_MESSAGE])
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [
+        f for f in frames if "site-packages" not in f.filename and sys.base_prefix not in f.filename
+    ]
+    place = (own or frames)[-1]
+    said = " ".join(str(error).split())[:MAX_MESSAGE].encode(errors="replace").decode()
+    message = f"{type(error).__name__}: {said} ({Path(place.filename).name}, line {place.lineno})"
+    status = Status.CRASHED if isinstance(error, MemoryError) else Status.ERROR
+    return Run(*key, status, message=message)
+
+
+def _commonest(choices: list[Mapping[str, Any]]) -> dict[str, Any]:
+    """Each chosen parameter in plain types; over several folds, its most frequent value."""
+    result = {}
+    for name in choices[0]:
+        values = [np.asarray(choice.get(name)).tolist() for choice in choices]
+        counts = Counter(map(repr, values))
+        result[name] = values[int(np.argmax([counts[repr(value)] for value in values]))]
+    return result

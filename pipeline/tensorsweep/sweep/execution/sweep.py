@@ -1,0 +1,129 @@
+"""Bring the ledger up to a plan."""
+
+import shutil
+import signal
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from tensorsweep.errors import InputError, SweepError
+from tensorsweep.sweep import locks
+from tensorsweep.sweep.config import Cluster
+from tensorsweep.sweep.datasets import store_path
+from tensorsweep.sweep.execution.backlog import Backlog
+from tensorsweep.sweep.execution.progress import Progress
+from tensorsweep.sweep.execution.recorder import Recorder
+from tensorsweep.sweep.ledger import Writer
+from tensorsweep.sweep.messages import duration, plural, size
+from tensorsweep.sweep.plan import BASE_MEMORY, LAUNCH_LOCK, LEDGER, LOGS, Plan
+from tensorsweep.sweep.survey import Survey, survey
+
+if TYPE_CHECKING:
+    from tensorsweep.sweep.execution.pools import Pool
+
+
+def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
+    """Compute what is missing, and return a line for each kind of error or crash."""
+    check_stop = _stop_requests()
+    with Writer(LEDGER) as ledger, Progress(LOGS / "sweep.log") as progress:
+        for place in ledger.damage[:3]:
+            progress.say(f"{place} is damaged; its runs count as missing")
+        surveys = [survey(plan, experiment, ledger) for experiment in plan.active]
+        for found in surveys:
+            progress.say(found.summary())
+        recorder = Recorder(plan, ledger)
+        pool = choose_pool(plan, cluster, cores, surveys) if any(s.todo for s in surveys) else None
+        recorder.declare()
+        if pool is None:
+            progress.say("Nothing to compute.")
+            return []
+        from tensorsweep.sweep.execution.driver import Driver  # Dask is needed only now
+
+        backlogs = [Backlog(found, plan.storage, ledger) for found in surveys if found.todo]
+        del surveys, found
+        began = time.monotonic()
+
+        def tick() -> None:
+            ledger.sync()
+            check_stop()
+
+        with ExitStack() as stack:
+            pool.start(stack)
+            if cluster.dashboard:
+                progress.say(f"Dashboard: {pool.client.dashboard_link}")
+            Driver(plan, pool, backlogs, recorder, progress).run(tick)
+            ledger.sync(now=True)
+        for backlog in backlogs:
+            counts = ", ".join(f"{n:,} {status}" for status, n in backlog.statuses.most_common())
+            progress.say(f"{backlog.experiment.name}: computed {counts or 'nothing'}")
+        computed = sum(backlog.statuses.total() for backlog in backlogs)
+        progress.say(f"Computed {plural(computed, 'run')} in {duration(time.monotonic() - began)}.")
+        for name in recorder.damaged:
+            shutil.rmtree(store_path(name), ignore_errors=True)
+            progress.say(
+                f"{store_path(name)} was damaged, so its arrays were made afresh; "
+                "the next run writes it again"
+            )
+        if recorder.changed:
+            raise SweepError(
+                f"{', '.join(recorder.changed)} changed during the sweep, so "
+                f"{plural(recorder.changed.total(), 'run')} stayed pending; run it again"
+            )
+        return [
+            f"{backlog.experiment.name}: {plural(count, 'run')} of {message}"
+            for backlog in backlogs
+            if backlog.statuses.keys() - {"ok", "not_converged"}
+            for message, count in survey(plan, backlog.experiment, ledger).failures.most_common(5)
+        ]
+
+
+def choose_pool(plan: Plan, cluster: Cluster, cores: int, surveys: list[Survey]) -> "Pool":
+    """The cluster, not yet started. Refuses a run that none of its workers could hold."""
+    from tensorsweep.sweep.execution.pools import LocalPool, Pool
+    from tensorsweep.sweep.execution.slurm import SlurmPool
+
+    need, name = max((peak_memory(found), found.experiment.name) for found in surveys)
+    runs = sum(found.remaining for found in surveys)
+    pool: Pool
+    if cluster.kind == "slurm":
+        pool = SlurmPool(cluster, need)
+    else:
+        pool = (
+            LocalPool(cluster, min(cores, runs * cluster.threads))
+            if cluster.kind == "local"
+            else Pool(cluster)
+        )
+    if pool.run_memory and need > pool.run_memory:
+        raise InputError(
+            f"{plan.config}: experiments.{name}: a run needs about {size(need)} of memory, but a "
+            f"worker has {size(pool.run_memory)}; use smaller sizes, or raise cluster.memory"
+        )
+    return pool
+
+
+def peak_memory(found: Survey) -> int:
+    """What the largest run that is still to come needs."""
+    points = found.experiment.points
+    coming = range(len(points)) if found.unplaced else {index[0] for index in found.todo}
+    return max((points[k].nbytes + BASE_MEMORY for k in coming), default=0)
+
+
+def _stop_requests() -> Callable[[], None]:
+    """A check that raises after a signal, or once the Snakemake that launched us has died."""
+    signalled: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda received, _: signalled.append(received))
+    launcher, next_look = locks.holder(LAUNCH_LOCK), 0.0
+
+    def check() -> None:
+        nonlocal next_look
+        if launcher and time.monotonic() > next_look:
+            next_look = time.monotonic() + 0.5
+            if locks.holder(LAUNCH_LOCK) != launcher:
+                signalled.append(signal.SIGHUP)
+        if signalled:
+            raise SweepError("stopped; finished runs are kept, and the same command resumes")
+
+    return check

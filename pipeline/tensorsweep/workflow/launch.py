@@ -1,0 +1,144 @@
+"""Decide, while Snakemake reads the Snakefile, which steps have work to do.
+
+Each step's declared output is a marker named by a hash of all that the step depends on. A marker
+counts only while what it stands for is really there; otherwise it is removed here, and Snakemake
+runs the step. The ledger is never a declared output, because Snakemake deletes those.
+"""
+
+import json
+import os
+import pickle
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+from tensorsweep.errors import InputError
+from tensorsweep.exits import exit_on_error
+from tensorsweep.results.atomic import replacing
+from tensorsweep.sweep import locks
+from tensorsweep.sweep.config import Config
+from tensorsweep.sweep.contents import content_hash
+from tensorsweep.sweep.datasets import store_digest, store_path
+from tensorsweep.sweep.fingerprint import PACKAGE
+from tensorsweep.sweep.ledger import Ledger
+from tensorsweep.sweep.messages import unknown
+from tensorsweep.sweep.plan import LAUNCH_LOCK, LEDGER, RESULTS, STATE, Experiment, Plan
+from tensorsweep.sweep.planner import make_plan
+from tensorsweep.sweep.survey import check_names, survey
+from tensorsweep.sweep.values import digest
+from tensorsweep.workflow import SHIPPED
+
+
+@dataclass(frozen=True)
+class Launch:
+    """The names that the rules need."""
+
+    state: str
+    """This config's folder of markers. It also holds the plan, which every step then shares."""
+    names: list[str]
+    datasets: list[str]
+    swept: str
+    aggregated: str
+    reported: str
+
+
+def launch(config: Mapping[str, Any], files: Sequence[Path], main: bool) -> Launch:
+    """Plan the config that Snakemake was given. A job that rereads the Snakefile is not `main`."""
+    with exit_on_error():
+        if len(files) > 1 and "sweep" not in config:
+            raise InputError("give one --configfile at a time; they can share a folder")
+        path = Path(config.get("sweep") or (files[0] if files else SHIPPED / "config/config.yaml"))
+        quick = str(config.get("quick", "")).lower() in ("1", "true", "yes")
+        state = STATE / digest(os.path.relpath(path), quick)
+        if not main:
+            return Launch(**json.loads((state / "launch.json").read_text()))
+        plan = make_plan(path, quick)
+        _check_overrides(config, path, bool(files))
+        _hold_lock()
+        return _prepare(plan, state)
+
+
+def read_plan(state: Path) -> Plan:
+    """The plan as it was at launch, whatever has been edited since."""
+    return pickle.loads((state / "plan.pickle").read_bytes())
+
+
+def _check_overrides(config: Mapping[str, Any], path: Path, from_file: bool) -> None:
+    """`--config seed=1` would otherwise be ignored without a word."""
+    if "sweep" in config:
+        return
+    for key in config.keys() - {"quick"}:
+        given = any(word.startswith(f"{key}=") for word in sys.argv)
+        if given or not from_file:
+            problem = (
+                f"set {key} in {path}"
+                if key in Config.model_fields
+                else unknown("key", key, ["quick"])
+            )
+            raise InputError(f"--config: {problem}")
+
+
+@cache
+def _hold_lock() -> IO[str]:
+    return locks.acquire(LAUNCH_LOCK, patience=2.0)
+
+
+def _prepare(plan: Plan, state: Path) -> Launch:
+    ledger = Ledger(LEDGER)
+    for notice in check_names(plan, ledger):
+        print(notice, file=sys.stderr)
+    for experiment in plan.experiments:
+        if experiment.meta.skipped:
+            print(f"{experiment.name}: skipped: {experiment.meta.skipped}", file=sys.stderr)
+    digests = [experiment.digest() for experiment in plan.experiments]
+    valid: dict[Path, bool] = {}
+    for experiment in plan.active:
+        name = store_digest(experiment, plan.storage.draws_budget)
+        valid[state / f"dataset-{name}-{experiment.name}"] = (
+            _attributes(store_path(experiment.name)).get("plan") == name
+        )
+    datasets = [str(path) for path in valid]
+    swept = state / f"swept-{digest(digests)}"
+    valid[swept] = all(
+        experiment.name.lower() in ledger.claims and not survey(plan, experiment, ledger).remaining
+        for experiment in plan.active
+    ) and (swept.exists() and not swept.stat().st_size)
+    aggregated = state / f"aggregated-{digest(digests, _hash_of('sweep', 'results'))}"
+    valid[aggregated] = all(
+        _attributes(RESULTS / f"{experiment.name}.zarr").get("plan") == name
+        for experiment, name in zip(plan.experiments, digests, strict=True)
+    )
+    looks = _hash_of("report", "problems"), [_own_problem(e) for e in plan.experiments]
+    reported = state / f"reported-{digest(digests, looks)}"
+    valid[reported] = True
+    for marker in state.glob("*-*"):
+        if not valid.get(marker) and marker.is_file():
+            marker.unlink()
+    names = [experiment.name for experiment in plan.experiments]
+    result = Launch(str(state), names, datasets, str(swept), str(aggregated), str(reported))
+    with replacing(state / "plan.pickle") as draft:
+        draft.write_bytes(pickle.dumps(plan))
+    with replacing(state / "launch.json") as draft:
+        draft.write_text(json.dumps(vars(result)))
+    return result
+
+
+def _attributes(store: Path) -> dict[str, Any]:
+    try:
+        return json.loads((store / "zarr.json").read_bytes())["attributes"]
+    except (OSError, ValueError, KeyError):
+        return {}
+
+
+def _hash_of(*folders: str) -> list[str]:
+    files = sorted(file for folder in folders for file in (PACKAGE / folder).rglob("*"))
+    return [content_hash(f) for f in files if f.is_file() and "__pycache__" not in f.parts]
+
+
+def _own_problem(experiment: Experiment) -> str:
+    """A user's problem may define labels and pictures, which the report depends on."""
+    file = Path(experiment.meta.problem.rpartition(":")[0])
+    return content_hash(file) if file.is_file() else ""

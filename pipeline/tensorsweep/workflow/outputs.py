@@ -1,0 +1,39 @@
+"""The datasets and reports, which are cheap functions of the ledger."""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+from tensorsweep.results.store import load
+from tensorsweep.sweep.aggregate import aggregate
+from tensorsweep.sweep.ledger import Ledger
+from tensorsweep.sweep.plan import RESULTS, Plan
+
+REPORTS = Path("reports")
+
+
+def write_datasets(plan: Plan, ledger: Ledger) -> None:
+    for experiment in plan.experiments:
+        aggregate(plan, experiment, ledger).save()
+
+
+def write_reports(plan: Plan, cores: int) -> Path:
+    """Build every experiment's report from its dataset, and return the index."""
+    from tensorsweep.report.build import build_index
+
+    sys.path.append(str(plan.folder))  # for a problem named as package.module:NAME
+    names = [experiment.name for experiment in plan.experiments]
+    if min(cores, len(names)) > 1:
+        with ProcessPoolExecutor(min(cores, len(names)), get_context("spawn")) as pool:
+            list(pool.map(_write_report, names))
+    else:
+        for name in names:
+            _write_report(name)
+    return build_index(RESULTS, REPORTS)
+
+
+def _write_report(name: str) -> None:
+    from tensorsweep.report.build import build_report
+
+    build_report(load(name, RESULTS), REPORTS)
