@@ -52,8 +52,13 @@ def test_groups_hold_the_nearest_patches_in_order():
 
 @pytest.mark.parametrize("clean", [FACE, FACE[..., 1], BALL], ids=["colour", "grey", "volume"])
 def test_coding_removes_noise_and_refining_removes_more(clean):
-    plain, refined = (denoise(noisy(clean), 20, refine=refine) for refine in (False, True))
+    plain, refined = (denoise(noisy(clean), 20, DCT(), refine) for refine in (False, True))
     assert rmse(refined, clean) < rmse(plain, clean) < 10
+
+
+def test_learning_beats_the_dct_on_sharp_edges():
+    learned, fixed = (denoise(noisy(BALL), 20, kind(), refine=False) for kind in (TeFDiL, DCT))
+    assert rmse(learned, BALL) < 0.8 * rmse(fixed, BALL)
 
 
 @pytest.mark.parametrize("clean", [FACE, FACE[..., 1], BALL], ids=["colour", "grey", "volume"])

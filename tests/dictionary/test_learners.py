@@ -56,7 +56,7 @@ def test_structure_recovers_from_samples_that_are_too_few_for_ksvd():
 def test_a_fit_ignores_scale_and_memory_order_at_any_order(kind, shape):
     samples = np.random.default_rng(0).standard_normal((150, *shape))
     samples.flags.writeable = False
-    learner = kind(sparsity=2, max_iter=3)
+    learner = kind(n_atoms=3, sparsity=2, max_iter=3)
     codes = learner.fit_transform(samples)
     other = clone(learner).fit(np.asfortranarray(samples * 2.0**-30))
     np.testing.assert_allclose(other.components_, learner.components_, atol=1e-5)

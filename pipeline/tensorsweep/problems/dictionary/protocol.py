@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from tensorsweep.errors import InfeasibleError
 from tensorsweep.problems.api import Instance, Protocol, Score
 from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.coding import Coder
+from tensorsweep.solvers.dictionary.coding import choose_sparsity
 from tensorsweep.solvers.dictionary.interface import learned_dictionary, parameter_count, suggest
 from tensorsweep.solvers.dictionary.pursuit import pursue
 
@@ -82,11 +82,9 @@ class DictionaryLearning(Protocol):
         signals, hidden = held_out.signals, held_out.hidden
         atoms = learned_dictionary(fitted, len(hidden), np.float64).atoms
         seen = Dictionary(atoms[:, ~hidden], np.float64)
-        bound = getattr(fitted, "max_residual", None)
-        coder = Coder(
-            "omp", getattr(fitted, "sparsity", None), bound and bound * np.mean(~hidden), 0
-        )
-        codes = coder(np.ascontiguousarray(signals[:, ~hidden]), seen).codes
+        visible = np.ascontiguousarray(signals[:, ~hidden])
+        sparsity = getattr(fitted, "sparsity", None) or choose_sparsity(visible, seen)
+        codes, _ = pursue(visible, seen, max_atoms=sparsity)
         predicted = codes @ (atoms[:, hidden] / seen.scales[:, None])
         return float(np.mean((predicted - signals[:, hidden]) ** 2))
 

@@ -8,12 +8,9 @@ from numba import njit
 from scipy.sparse import csr_array
 
 from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.dictionary.blocks import energies
 from tensorsweep.solvers.dictionary.fista import shrink_codes
 from tensorsweep.solvers.dictionary.pursuit import pursue
-
-# With no rule given, an atom must shrink the squared residual by at least exp(−PRICE). A poor
-# dictionary then codes with few atoms, which is what lets it improve.
-PRICE = 0.35
 
 
 @dataclass(frozen=True)
@@ -60,9 +57,6 @@ class Coder:
     alpha: float
 
     def __call__(self, signals: np.ndarray, dictionary: Dictionary) -> Coding:
-        p, m = dictionary.atoms.shape
-        # The share of white noise that the best of p atoms explains by chance.
-        chance = 2 * np.log(p + 1) / m
         if self.method == "fista":
             codes, residuals = shrink_codes(signals, dictionary, self.alpha)
             cost = residuals.sum() + 2 * self.alpha * np.abs(codes.data).sum(dtype=np.float64)
@@ -70,15 +64,29 @@ class Coder:
             codes, residuals = pursue(signals, dictionary, self.max_residual, self.sparsity)
             # Residuals end at the bound whatever the dictionary. What differs is the atoms needed.
             excess = np.maximum(residuals - self.max_residual, 0).sum()
-            cost = excess + chance * self.max_residual * codes.nnz
-        elif self.sparsity:
+            # An atom is priced at what the best of p would take from noise of the bound's size.
+            p, m = dictionary.atoms.shape
+            cost = excess + 2 * np.log(p + 1) / m * self.max_residual * codes.nnz
+        else:
             codes, residuals = pursue(signals, dictionary, 0.0, self.sparsity)
             cost = residuals.sum()
-        else:
-            price = max(chance, PRICE)
-            codes, residuals = pursue(signals, dictionary, 0.0, max(m // 3, 1), -np.expm1(-price))
-            cost = residuals @ np.exp(price * np.diff(codes.indptr))
         return Coding(signals, dictionary, codes, residuals, float(cost))
+
+
+def choose_sparsity(signals: np.ndarray, dictionary: Dictionary) -> int:
+    """The number of atoms after which the median residual stops falling at its fastest rate.
+
+    A poor dictionary gets few atoms, which is also what lets it improve.
+    """
+    p, m = dictionary.atoms.shape
+    rows = signals[:: len(signals) // 256 + 1]
+    sizes = energies(rows)
+    rows, sizes, counts = rows[sizes > 0], sizes[sizes > 0], np.arange(1, min(p, m // 2, 24) + 1)
+    if len(counts) < 2 or not len(rows):
+        return 1
+    left = [np.median(pursue(rows, dictionary, 0.0, k)[1] / sizes) for k in counts]
+    gains = -np.log(np.maximum(left, 1e-5))
+    return int(counts[np.argmax(gains - 0.75 * np.max(gains / counts) * counts)])
 
 
 @njit(cache=True, fastmath=True)

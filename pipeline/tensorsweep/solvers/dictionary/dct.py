@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.dictionary.coding import choose_sparsity
 from tensorsweep.solvers.dictionary.model import SparseModel
 
 
@@ -16,6 +17,9 @@ class DCT(SparseModel):
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         """Build the dictionary for samples of the shape of `X`'s."""
         signals = self._begin(X)
-        self._keep(Dictionary.from_factors(self._cosines(), signals.dtype))
+        dictionary = Dictionary.from_factors(self._cosines(), signals.dtype)
+        if self.chosen_:
+            self._choose(choose_sparsity(signals, dictionary))
+        self._keep(dictionary)
         self.n_parameters_, self.n_iter_, self.converged_, self.trace_ = 0, 0, True, np.empty(0)
         return self

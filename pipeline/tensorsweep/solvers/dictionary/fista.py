@@ -43,7 +43,7 @@ def _shrink_block(
     pull = np.empty(p, gram.dtype)
     for signal in range(len(rows)):
         start, members, x, size = correlations[signal], taken[total:], weights[total:], 0
-        explained = 0.0
+        explained, precision = 0.0, 0.0
         for _ in range(MOST_SETS):
             # pull = Dᵀ(y − Dx), blanked for the members.
             for a in range(p):
@@ -56,10 +56,12 @@ def _shrink_block(
             for i in range(size):
                 explained += np.float64(x[i]) * (start[members[i]] + pull[members[i]])
                 pull[members[i]] = 0
-            grown = _admit(pull, alpha + 2 * slack, members, x, size)
-            if grown == size:
+            grown, excess = _admit(pull, alpha + 2 * slack, members, x, size)
+            if grown == size and precision <= slack:
                 break
-            size = _fista(gram, start, members[:grown], x[:grown], alpha, slack)
+            # A set that is still growing is not worth solving exactly.
+            precision = max(slack, 0.2 * excess)
+            size = _fista(gram, start, members[:grown], x[:grown], alpha, precision)
         residuals[rows[signal]] = max(residuals[rows[signal]] - explained, 0.0)
         counts[rows[signal]] = size
         total += size
@@ -67,8 +69,13 @@ def _shrink_block(
 
 
 @njit(cache=True, fastmath=True)
-def _admit(pull: np.ndarray, bound: float, members: np.ndarray, x: np.ndarray, size: int) -> int:
-    """Append the atoms that exceed `bound` by at least half as much as the worst, at zero."""
+def _admit(
+    pull: np.ndarray, bound: float, members: np.ndarray, x: np.ndarray, size: int
+) -> tuple[int, float]:
+    """Append the atoms that exceed `bound` by at least half as much as the worst, at zero.
+
+    Returns the new size and the worst excess.
+    """
     found = size
     for a in range(len(pull)):
         if abs(pull[a]) > bound:
@@ -82,7 +89,7 @@ def _admit(pull: np.ndarray, bound: float, members: np.ndarray, x: np.ndarray, s
         if abs(pull[members[i]]) >= (bound + worst) / 2 and grown < size + MOST_JOINING:
             members[grown], x[grown] = members[i], 0
             grown += 1
-    return grown
+    return grown, worst - bound
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")

@@ -12,7 +12,7 @@ from tensorsweep.errors import DivergedError
 from tensorsweep.solvers.dictionary.atoms import Dictionary
 from tensorsweep.solvers.dictionary.blocks import energies
 from tensorsweep.solvers.dictionary.checks import at_least_zero
-from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.dictionary.coding import Coding, choose_sparsity
 from tensorsweep.solvers.dictionary.model import SparseModel
 from tensorsweep.solvers.dictionary.reseeding import split_slices, start_from_samples
 from tensorsweep.solvers.dictionary.separable import Factors
@@ -40,7 +40,7 @@ class DictionaryLearner(SparseModel):
 
     init: str | None = None
     escapes: int | None = None
-    max_iter: int = 500
+    max_iter: int = 1000
     tol: float = 0.005
     random_state: int | None = 0
 
@@ -56,11 +56,30 @@ class DictionaryLearner(SparseModel):
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         """Learn a dictionary from the samples `X` of shape (n, *shape)."""
         signals = self._begin(X)
-        energy = energies(signals).sum() or 1.0
+        dictionary, tried = self._start(signals), []
+        trace: list[float] = []
         escapes = (0 if self.init == "dct" else 6) if self.escapes is None else self.escapes
-        best = coding = self.coder_(signals, self._start(signals))
-        trace, since, record, failures = [coding.cost / energy], 0, np.inf, 0
+        # The sparsity shows only in a good dictionary, so the two are found in turn.
+        while self.chosen_ and self.chosen_ not in tried and len(tried) < 5:
+            tried.append(self.chosen_)
+            dictionary = self._alternate(signals, dictionary, min(escapes, 1), trace)
+            self._choose(choose_sparsity(signals, dictionary))
+        dictionary = self._alternate(signals, dictionary, escapes, trace)
+        self.trace_, self.n_iter_ = np.array(trace), min(len(trace) - 1, self.max_iter)
+        if not self.converged_:
+            message = f"{type(self).__name__} had not settled at max_iter={self.max_iter}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self._keep(dictionary)
+
+    def _alternate(
+        self, signals: np.ndarray, dictionary: Dictionary, escapes: int, trace: list[float]
+    ) -> Dictionary:
+        """The best dictionary on the way from this one. Appends each round's loss to `trace`."""
+        energy = energies(signals).sum() or 1.0
         exact = 0 if self.max_residual else 100 * np.finfo(signals.dtype).eps
+        best = coding = self.coder_(signals, dictionary)
+        since, record, failures = len(trace), np.inf, 0
+        trace.append(coding.cost / energy)
         self.converged_ = True
         while trace[-1] > exact and coding.codes.nnz:
             stalled = self._stalled(trace[since:], 3 if escapes else 1)
@@ -71,8 +90,6 @@ class DictionaryLearner(SparseModel):
                     break
             if len(trace) > self.max_iter:
                 self.converged_ = False
-                message = f"{type(self).__name__} had not settled at max_iter={self.max_iter}"
-                warnings.warn(message, ConvergenceWarning, stacklevel=2)
                 break
             dictionary = self._escape(best, failures) if stalled else self._update(coding)
             if not np.isfinite(dictionary.atoms).all():
@@ -80,8 +97,7 @@ class DictionaryLearner(SparseModel):
             coding = self.coder_(signals, dictionary)
             best = coding if coding.cost < best.cost else best
             trace.append(coding.cost / energy)
-        self.trace_, self.n_iter_ = np.array(trace), len(trace) - 1
-        return self._keep(best.dictionary)
+        return best.dictionary
 
     def _update(self, coding: Coding) -> Dictionary:
         """A better dictionary for the codes."""

@@ -1,7 +1,7 @@
 """A dictionary as a scikit-learn transformer, whether it is learned or fixed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Self
 
@@ -32,7 +32,7 @@ class SparseModel(TransformerMixin, BaseEstimator):
         last mode of up to four channels.
     sparsity : the most atoms that OMP gives a sample.
     max_residual : the squared residual norm at which OMP stops. With neither this nor `sparsity`,
-        it stops at the first atom that removes less than 30% of the squared residual.
+        the sparsity is chosen from the training samples, and is in `chosen_`.
     coder : "omp" or "fista".
     alpha : FISTA's ℓ1 weight, as a multiple of the training samples' root-mean-square entry or,
         given `max_residual`, of twice that of a residual at this bound.
@@ -100,7 +100,13 @@ class SparseModel(TransformerMixin, BaseEstimator):
         energy = 4 * self.max_residual if self.max_residual else energies(signals).mean()
         level = float(np.sqrt(energy / signals.shape[1]))
         self.coder_ = Coder(self.coder, self.sparsity, self.max_residual, self.alpha * level)
+        self.chosen_: dict[str, int] = {}
+        if self.coder == "omp" and self.sparsity is None and not self.max_residual:
+            self._choose(min(2, self.n_features_in_ // 8) or 1)
         return signals
+
+    def _choose(self, sparsity: int) -> None:
+        self.chosen_, self.coder_ = {"sparsity": sparsity}, replace(self.coder_, sparsity=sparsity)
 
     def _signals(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self, "components_")

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.dictionary.coding import Coding, choose_sparsity
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
 from tensorsweep.solvers.dictionary.separable import mode_pair, unit
 from tensorsweep.solvers.parameters import count
@@ -43,6 +43,8 @@ class OSubDil(DictionaryLearner):
         else:
             signals = self._begin(X)
             dictionary = self._start(signals)
+        if self.chosen_:
+            self._choose(choose_sparsity(signals, dictionary))
         return self._keep(self._pass(signals, dictionary))
 
     def _start(self, signals: np.ndarray) -> Dictionary:

@@ -53,17 +53,15 @@ def pursue(
     dictionary: Dictionary,
     max_residual: float = 0.0,
     max_atoms: int | None = None,
-    min_gain: float = 0.0,
 ) -> tuple[csr_array, np.ndarray]:
     """The codes and the squared residual norms of checked signals of the dictionary's dtype.
 
-    After the first atom, one that removes less than the share `min_gain` of the squared residual
-    ends the pursuit. Each row of the codes lists its atoms in the order taken.
+    Each row of the codes lists its atoms in the order taken.
     """
     dtype, (p, m) = signals.dtype, dictionary.atoms.shape
     limit = min(p, m, p if max_atoms is None else max_atoms)
     basis = _aligned_rows(limit + 1, p, dtype)
-    rules = float(max_residual), float(min_gain), float(np.finfo(dtype).eps)
+    rules = float(max_residual), float(np.finfo(dtype).eps)
     return code_in_blocks(signals, dictionary, max_residual, limit, _pursue_block, rules, basis)
 
 
@@ -84,23 +82,25 @@ def _pursue_block(
     counts: np.ndarray,
     taken: np.ndarray,
     weights: np.ndarray,
-    rules: tuple[float, float, float],
+    rules: tuple[float, float],
     basis: np.ndarray,
 ) -> int:
     """A kernel for `code_in_blocks`. The last row of `basis` holds the residual's correlations."""
-    max_residual, min_gain, eps = rules
+    max_residual, eps = rules
     limit, alpha = len(basis) - 1, basis[-1]
     real = basis.dtype.type
     pivots = np.empty(limit, basis.dtype)
     total = 0
     for signal in range(len(rows)):
+        top = _magnitude(real(0))
         for a in range(len(gram)):
             alpha[a] = correlations[signal, a]
+            top = max(top, _magnitude(correlations[signal, a]))
         residual = residuals[rows[signal]]
         rounding = (16 * eps) ** 2 * residual
         k = 0
         while k < limit:
-            j = _largest(alpha)
+            j = _find(alpha, top)
             fresh = np.float64(gram[j, j])
             for i in range(k):
                 fresh -= basis[i, j] * basis[i, j]
@@ -108,7 +108,7 @@ def _pursue_block(
                 break
             pivot = np.sqrt(fresh)
             step = alpha[j] / pivot
-            if np.float64(alpha[j]) ** 2 <= rounding or (k and step * step < min_gain * residual):
+            if np.float64(alpha[j]) ** 2 <= rounding:
                 break
             taken[total + k], weights[total + k], pivots[k] = j, step, pivot
             residual -= step * step
@@ -116,11 +116,12 @@ def _pursue_block(
             if k == limit or (max_residual > 0 and residual <= max_residual):
                 break
             _orthogonalise(gram, basis, k - 1, j)
-            scale, amount = real(1 / pivot), real(step)
+            scale, amount, top = real(1 / pivot), real(step), _magnitude(real(0))
             for a in range(len(alpha)):
                 value = basis[k - 1, a] * scale
                 basis[k - 1, a] = value
                 alpha[a] -= amount * value
+                top = max(top, _magnitude(alpha[a]))
         # From coordinates in the orthonormal basis to coefficients of the atoms.
         for i in range(k - 1, -1, -1):
             value = weights[total + i]
@@ -153,11 +154,8 @@ def _orthogonalise(gram: np.ndarray, basis: np.ndarray, k: int, j: int) -> None:
 
 
 @njit(cache=True)
-def _largest(values: np.ndarray) -> int:
-    """The first index of the largest magnitude, in two passes because each of them vectorises."""
-    top = _magnitude(values[0])
-    for a in range(len(values)):
-        top = max(top, _magnitude(values[a]))
+def _find(values: np.ndarray, top: np.integer) -> int:
+    """The first index with the magnitude `top`, by a pass that vectorises since it never exits."""
     first = last = np.int32(len(values) - 1)
     for a in range(len(values)):
         first = min(first, np.int32(a) if _magnitude(values[a]) == top else last)

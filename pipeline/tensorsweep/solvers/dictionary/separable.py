@@ -5,13 +5,13 @@ papers' D, and its factors are one array (rank, p_k, m_k) for each mode.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 from math import prod
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from tensorsweep.algebra.decompositions import cp_als
+from tensorsweep.algebra.decompositions import cp_als, cp_to_tensor
 from tensorsweep.algebra.tensor import multi_mode_dot, unfold
 
 Factors = list[np.ndarray]
@@ -32,19 +32,9 @@ def fold_back(tensor: np.ndarray, rows: Sequence[int], columns: Sequence[int]) -
     return tensor.reshape(sizes).transpose(apart).reshape(prod(rows), prod(columns))
 
 
-def row_products(vectors: Sequence[np.ndarray], count: int) -> np.ndarray:
-    """Row r is the Kronecker product of row r of each of `vectors`, which have `count` rows."""
-    return reduce(
-        lambda left, right: (left[:, :, None] * right.reshape(count, 1, -1)).reshape(count, -1),
-        vectors,
-        np.ones((count, 1)),
-    )
-
-
 def kronecker_sum(factors: Factors) -> np.ndarray:
     """Σ_r ⊗_k factors[k][r], of shape (p, m)."""
-    rank = len(factors[0])
-    tensor = factors[0].reshape(rank, -1).T @ row_products(factors[1:], rank)
+    tensor = cp_to_tensor(_columns(factors))
     return fold_back(tensor, [f.shape[1] for f in factors], [f.shape[2] for f in factors])
 
 
@@ -69,7 +59,7 @@ def fit_factors(
     start: Factors | None = None,
 ) -> Factors:
     """The factors of a sum of `rank` Kronecker products near `atoms`, by a CP fit to π(atoms)."""
-    columns = start and [factor.reshape(rank, -1).T for factor in start]
+    columns = _columns(start) if start else None
     fitted = cp_als(rearrange(atoms, grid, shape), rank, columns, sweeps=5 if start else 50)
     return [f.T.reshape(rank, p, m) for f, p, m in zip(fitted, grid, shape, strict=True)]
 
@@ -97,3 +87,8 @@ def overcomplete_dct(count: int, size: int) -> np.ndarray:
     if size > 1:
         waves[1:] -= waves[1:].mean(axis=1, keepdims=True)
     return unit(waves)
+
+
+def _columns(factors: Factors) -> list[np.ndarray]:
+    """The factors as those of the CP tensor π(D)."""
+    return [factor.reshape(len(factor), -1).T for factor in factors]
