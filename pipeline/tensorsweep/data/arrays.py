@@ -153,7 +153,7 @@ def _read_nifti(path: Path, key: str | None) -> np.ndarray:
     import nibabel
 
     _no_key(path, key)
-    image: Any = nibabel.load(path, mmap=False)
+    image: Any = nibabel.load(path)
     array = np.asarray(image.dataobj)
     if image.get_data_dtype().itemsize <= 2 and array.dtype == np.float64:
         array = array.astype(np.float32)  # Scaled 16-bit integers hold no more than this.
