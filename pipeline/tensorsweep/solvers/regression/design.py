@@ -6,7 +6,9 @@ import numpy as np
 
 # Rows that fit in cache are read from memory once, for both the residual and the gradient.
 _BLOCK_BYTES = 5 << 20
-_SAMPLE_ENTRIES = 1 << 19
+_SAMPLE_ENTRIES = 1 << 17
+LARGEST_MODE = 1000
+"""The largest mode whose covariance is estimated."""
 
 
 class Design:
@@ -45,7 +47,8 @@ class Design:
     def sample(self) -> np.ndarray:
         """Enough evenly spaced samples to show the design's covariance, centred, in X's units."""
         rows = np.flatnonzero(self.train)
-        wanted = max(_SAMPLE_ENTRIES // self.flat.shape[1], 4)
+        entries = max([_SAMPLE_ENTRIES, *(5 * p * p for p in self.shape if p <= LARGEST_MODE)])
+        wanted = max(entries // self.flat.shape[1], 6)
         sample = self.X[rows[:: -(-len(rows) // wanted)]]
         sample -= sample[0].copy()
         sample -= sample.mean(axis=0)

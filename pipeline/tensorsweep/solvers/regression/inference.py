@@ -13,7 +13,10 @@ from tensorsweep.solvers.regression.evidence import flat_ridge
 from tensorsweep.solvers.regression.message_passing import NOISE_FREE, pass_messages
 from tensorsweep.solvers.regression.posterior import Chain, Posterior
 from tensorsweep.solvers.regression.validation import attainable
+from tensorsweep.solvers.regression.views import View, orthogonal_samples
 from tensorsweep.solvers.regression.whitening import Basis, Covariance, looks_independent
+
+_LARGEST_KERNEL = 3000
 
 
 class Inference:
@@ -34,15 +37,11 @@ class Inference:
         """The posterior at these ranks, from a random tensor or from `start`."""
         design = self.design
         if self.white:
-            if (posterior := self._pass_messages(Basis(), ranks, start)) is not None:
+            if (posterior := self._pass_messages(View(design, Basis()), ranks, start)) is not None:
                 return posterior
             self.white = False
-        elif start is None:
-            # Message passing searches far faster, and is less easily trapped.
-            basis = self.covariance.basis()
-            if looks_independent(basis.filter(design.sample)):
-                found = self._pass_messages(basis, ranks, None)
-                start = basis.filter(found.mean) if found and found.determined else None
+        if start is None:
+            start = self._search(ranks)
         if start is None or not start.any():
             # What a flat ridge model expects of ‖B‖², if half of y is noise.
             energy = max(0.5 * np.prod(design.shape) / self._alpha, 0.1 * design.n)
@@ -51,16 +50,28 @@ class Inference:
             chain, energy = Chain.near(start, ranks), np.vdot(start, start)
         return sample_exactly(design, chain, energy, self.rng, self.sweeps)
 
+    def _search(self, ranks: Sequence[int]) -> np.ndarray | None:
+        """A start for the exact sampler, from message passing, which is less easily trapped."""
+        design, basis = self.design, self.covariance.basis()
+        if self.covariance.modes and looks_independent(basis.filter(design.sample)):
+            view = View(design, basis)
+        elif design.n <= min(design.flat.shape[1] / 2, _LARGEST_KERNEL):
+            view = orthogonal_samples(design)
+        else:
+            return None
+        found = self._pass_messages(view, ranks, None)
+        return view.coef(found.mean) if found and found.determined else None
+
     def _pass_messages(
-        self, basis: Basis, ranks: Sequence[int], start: np.ndarray | None
+        self, view: View, ranks: Sequence[int], start: np.ndarray | None
     ) -> Posterior | None:
         design = self.design
         if start is None:
             start = np.zeros(design.shape)
-            chain = Chain.random(self.rng, design.shape, ranks, design.n)
+            chain = Chain.random(self.rng, design.shape, ranks, len(view.y))
         else:
             chain = Chain.near(start, ranks)
-        return pass_messages(design, basis, chain, start, self.rng, self.max_iter, self.sweeps)
+        return pass_messages(view, chain, start, self.rng, self.max_iter, self.sweeps)
 
     def needed_ranks(self, posterior: Posterior, ranks: Sequence[int]) -> tuple[int, ...]:
         """The least ranks that change the predictions by much less than they are in doubt."""

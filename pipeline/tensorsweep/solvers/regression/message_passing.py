@@ -9,10 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorsweep.solvers.regression.design import Design
 from tensorsweep.solvers.regression.gibbs import denoise
 from tensorsweep.solvers.regression.posterior import Chain, Posterior
-from tensorsweep.solvers.regression.whitening import Basis
+from tensorsweep.solvers.regression.views import View
 
 NOISE_FREE = 1e-10
 """The error below which the samples' variance would be lost to rounding."""
@@ -20,23 +19,22 @@ _UNSTABLE = 4.0
 
 
 def pass_messages(
-    design: Design,
-    basis: Basis,
+    view: View,
     chain: Chain,
     estimate: np.ndarray,
     rng: np.random.Generator,
     max_iter: int,
     sweeps: int,
 ) -> Posterior | None:
-    """The posterior of B's coordinates in `basis`, or None if the design makes this unstable."""
-    n, shape, ranks = design.n, np.array(design.shape), np.array(chain.core.shape)
+    """The posterior of B's coordinates in `view`, or None if the design makes this unstable."""
+    n, shape, ranks = len(view.y), np.array(estimate.shape), np.array(chain.core.shape)
     rotations = [np.roll(np.arange(len(shape)), -mode - 1) for mode in range(len(shape))]
-    z = design.y - design.forward(basis.filter(estimate)) if estimate.any() else design.y
+    z = view.y - view.forward(estimate) if estimate.any() else view.y
     errors: list[float] = []
     recent: list[Posterior] = []
     for _ in range(max_iter):
         tau = np.sqrt(max(z @ z / n, NOISE_FREE))
-        noisy = (estimate + basis.filter(design.adjoint(z))) / tau
+        noisy = (estimate + view.adjoint(z)) / tau
         fibres = np.stack([noisy.transpose(rotation).ravel() for rotation in rotations])
         # The prior expects B to account for all of y, whose squared norm is n.
         variance = n / tau**2 / chain.core.size
@@ -46,10 +44,10 @@ def pass_messages(
             chain.weights, variance, sweeps // 2 if tau < 0.3 else sweeps,
         )  # fmt: skip
         chain.core = tau * core.reshape(ranks)
-        estimate = tau * mean.reshape(design.shape)
+        estimate = tau * mean.reshape(shape)
         # The divergence of a posterior mean is the posterior variance.
         load = float(np.clip((square - mean @ mean) / n, 0, 1))
-        z = design.y - design.forward(basis.filter(estimate)) + load * z
+        z = view.y - view.forward(estimate) + load * z
 
         errors.append(float(z @ z) / n)
         if not errors[-1] < _UNSTABLE:

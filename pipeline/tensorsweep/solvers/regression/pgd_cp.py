@@ -4,12 +4,12 @@ from math import prod
 
 import numpy as np
 
-from tensorsweep.algebra.decompositions import cp_als, cp_to_tensor
+from tensorsweep.algebra.decompositions import cp_als, cp_to_tensor, hosvd
 from tensorsweep.solvers.parameters import count
 from tensorsweep.solvers.regression.descent import Projection
 from tensorsweep.solvers.regression.linear import is_auto
 from tensorsweep.solvers.regression.projected import ProjectedGradient
-from tensorsweep.solvers.regression.validation import Search, Sizes
+from tensorsweep.solvers.regression.validation import Search, Sizes, doublings
 
 
 class PGDCP(ProjectedGradient):
@@ -33,18 +33,23 @@ class PGDCP(ProjectedGradient):
         search.walk("rank", range(2, prod(shape) // max(shape) + 1), patience=2)
 
     def _projection(self, sizes: Sizes) -> Projection:
-        factors = None
+        rank, factors = sizes["rank"], None
 
         def project(tensor: np.ndarray) -> np.ndarray:
             nonlocal factors
-            # A component that has vanished would stay at zero, so the fit then starts afresh.
-            if factors is None or not factors[-1].any(axis=0).all():
-                factors = cp_als(tensor, sizes["rank"], sweeps=20, tol=1e-8)
-            else:
-                factors = cp_als(tensor, sizes["rank"], factors, sweeps=2)
+            # A tensor of CP rank R has Tucker rank at most R, so the fit needs only a small core.
+            core, bases = hosvd(tensor, [min(rank, size) for size in tensor.shape])
+            # A term that has vanished would stay at zero, so the fit then starts afresh.
+            warm = factors is not None and factors[-1].any(axis=0).all()
+            start = [u.T @ f for u, f in zip(bases, factors or (), strict=True)] if warm else None
+            parts = cp_als(core, rank, start, sweeps=10)
+            factors = [u @ part for u, part in zip(bases, parts, strict=True)]
             return cp_to_tensor(factors)
 
         return project
+
+    def _smaller(self, sizes: Sizes) -> list[Sizes]:
+        return [{"rank": rank} for rank in doublings(sizes["rank"])]
 
     def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
         return min(sizes["rank"] * (sum(shape) - len(shape) + 1), prod(shape))

@@ -9,6 +9,7 @@ from tensorsweep.solvers.regression.validation import (
     Search,
     Sizes,
     choose_tucker_rank,
+    doublings,
     tucker_parameters,
 )
 
@@ -35,6 +36,10 @@ class PGDTucker(ProjectedGradient):
 
     def _projection(self, sizes: Sizes) -> Projection:
         return lambda tensor: truncate(tensor, sizes["rank"])
+
+    def _smaller(self, sizes: Sizes) -> list[Sizes]:
+        ranks = sizes["rank"]
+        return [{"rank": tuple(min(cap, r) for r in ranks)} for cap in doublings(max(ranks))]
 
     def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
         return tucker_parameters(sizes["rank"], shape)

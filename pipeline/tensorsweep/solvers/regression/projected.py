@@ -1,5 +1,6 @@
 """The estimators that iterate B ← H(B + μ Aᵀ(y − AB)). They differ only in the projection H."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from tensorsweep.solvers.regression.evidence import flat_ridge
 from tensorsweep.solvers.regression.linear import Fit, LinearRegressor, is_auto, positive
 from tensorsweep.solvers.regression.validation import Search, Sizes
 from tensorsweep.solvers.regression.whitening import Basis, Covariance
+
+_ROUGH_TOL = 0.01
 
 
 class ProjectedGradient(LinearRegressor):
@@ -62,6 +65,10 @@ class ProjectedGradient(LinearRegressor):
 
     def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
         raise NotImplementedError
+
+    def _smaller(self, sizes: Sizes) -> list[Sizes]:
+        """Models to fit in turn on the way to `sizes`."""
+        return []
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         positive("step", self.step, auto=True)
@@ -117,7 +124,16 @@ class ProjectedGradient(LinearRegressor):
         return min(fits, key=lambda scored: scored[0])[1]
 
     def _descend(self, objective: Objective, sizes: Sizes, start: np.ndarray | None) -> Fit:
-        project = self._projection(sizes)
-        if is_auto(self.step):
-            return accelerated_descent(objective, project, start, self.max_iter, self.tol)
-        return fixed_descent(objective, project, float(self.step), self.max_iter, self.tol)
+        project, design = self._projection(sizes), objective.design
+        if not is_auto(self.step):
+            return fixed_descent(objective, project, float(self.step), self.max_iter, self.tol)
+        losses: list[float] = []
+        if start is None and design.n < 4 * self._n_parameters(sizes, design.shape):
+            # With few samples, the full model would fit noise before it found the weak components.
+            for smaller in self._smaller(sizes):
+                rough = accelerated_descent(
+                    objective, self._projection(smaller), start, self.max_iter, _ROUGH_TOL
+                )
+                start, losses = rough.coef, losses + rough.losses
+        fit = accelerated_descent(objective, project, start, self.max_iter, self.tol)
+        return replace(fit, losses=losses + fit.losses)

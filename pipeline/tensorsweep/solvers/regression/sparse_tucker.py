@@ -90,6 +90,9 @@ class SparseTucker(LinearRegressor):
         elif not posterior.settled:
             trouble = "its error was still falling; raise max_iter and sweeps"
         coef = inference.summarise(posterior, self.support_, self.rank_)
+        if posterior.explained < posterior.doubt:
+            # Such a mean is mostly the prior's hope that there is something to find.
+            coef *= posterior.explained / posterior.doubt
         chosen = {"rank": self.rank_} if is_auto(self.rank) else {}
         return Fit(coef, posterior.losses, trouble, chosen)
 

@@ -65,6 +65,11 @@ def growing_ranks(shape: Sequence[int]) -> Iterator[tuple[int, ...]]:
     return (attainable([min(rank, size) for size in shape]) for rank in range(2, max(shape) + 1))
 
 
+def doublings(limit: int) -> list[int]:
+    """1, 2, 4, … below `limit`."""
+    return [1 << power for power in range((limit - 1).bit_length())]
+
+
 def choose_tucker_rank(search: Search, shape: Sequence[int]) -> None:
     """Grow the ranks together, then give back what each mode does not need."""
     search.walk("rank", growing_ranks(shape), patience=2)

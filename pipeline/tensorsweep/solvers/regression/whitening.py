@@ -9,9 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tensorsweep.algebra.tensor import mode_dot, multi_mode_dot, unfold
-from tensorsweep.solvers.regression.design import Design
+from tensorsweep.solvers.regression.design import LARGEST_MODE, Design
 
-_LARGEST_MODE = 1000
 _TOLERATED_CONDITION = 4.0
 
 
@@ -44,7 +43,7 @@ class Covariance:
         sample = design.sample / float(design.scale / np.sqrt(design.n))
         for mode, size in enumerate(design.shape):
             fibres = (len(sample) - 1) * (sample[0].size // size)
-            if size > _LARGEST_MODE or fibres < 2 * size:
+            if size > LARGEST_MODE or fibres < 2 * size:
                 continue
             rows = unfold(sample, mode + 1)
             values, vectors = np.linalg.eigh((rows @ rows.T).astype(np.float64) / fibres)

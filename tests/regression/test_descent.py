@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+
+from tensorsweep.algebra.decompositions import truncate
+from tensorsweep.algebra.tensor import unfold
+from tensorsweep.errors import DivergedError
+from tensorsweep.solvers.regression import TPGD, PGDTucker
+from tensorsweep.solvers.regression.design import Design
+from tensorsweep.solvers.regression.sparse_hosvd import sparse_components, sparse_hosvd
+from tensorsweep.solvers.regression.whitening import Covariance, looks_independent
+
+
+def test_design_agrees_with_the_dense_centred_matrix(draw):
+    X, y, B = draw(dtype=float)
+    X, train = X + 5, np.arange(len(y)) % 3 > 0
+    design = Design(X, y, train=train)
+    A = (X - X[train].mean(axis=0)).reshape(len(X), -1) / design.scale
+    residual, descent = design.residual_and_descent(B)
+    np.testing.assert_allclose(design.forward(B), A @ B.ravel(), atol=1e-9)
+    np.testing.assert_allclose(residual, design.y - A @ B.ravel(), atol=1e-9)
+    np.testing.assert_allclose(descent.ravel(), residual[train] @ A[train], atol=1e-9)
+    np.testing.assert_allclose(design.adjoint(residual), descent, atol=1e-9)
+    np.testing.assert_allclose(design.kernel(np.flatnonzero(train)), A[train] @ A[train].T)
+    assert np.mean(A[train] ** 2) * train.sum() == pytest.approx(1, rel=0.02)
+
+
+def test_folds_keep_groups_whole_and_ignore_held_out_responses(draw):
+    X, y, B = draw()
+    groups = np.arange(len(y)) // 10
+    folds = Design(X, y, groups).folds()
+    assert np.all(sum(~fold.train for fold in folds) == 1)
+    for fold in folds:
+        assert not set(groups[fold.train]) & set(groups[~fold.train])
+        before = fold.residual_and_descent(B)[1]
+        fold.y[~fold.train] += 100
+        np.testing.assert_array_equal(fold.residual_and_descent(B)[1], before)
+
+
+def test_whitening_is_applied_only_where_it_is_needed(draw):
+    white, correlated = (Design(*draw(correlation=c)[:2]) for c in (0, 0.8))
+    assert not Covariance(white).modes and looks_independent(white.sample)
+    assert not looks_independent(correlated.sample)
+    assert looks_independent(Covariance(correlated).basis().filter(correlated.sample))
+
+
+@pytest.mark.parametrize("taper", [False, True])
+def test_sparse_hosvd_fixes_its_own_set_and_keeps_its_limits(taper, draw):
+    B = draw(shape=(20, 4, 4))[2]
+    np.testing.assert_allclose(sparse_hosvd(B, (2, 2, 2), (4, 4, 4), taper), B, atol=1e-9)
+    noise = np.random.default_rng(0).standard_normal(B.shape)
+    components = sparse_components(unfold(noise, 0), 3, 5, taper)
+    assert np.count_nonzero(components, axis=0).tolist() == [5, 5, 5]
+    assert np.linalg.matrix_rank(unfold(sparse_hosvd(noise, (3, 2, 2), (5, 3, 3), taper), 0)) == 3
+
+
+def test_a_fixed_step_is_the_published_iteration(draw):
+    X, y, _ = draw(dtype=float)
+    X, y = X - X.mean(axis=0), y - y.mean()
+    step, B = 0.1 / Design(X, y).scale ** 2, np.zeros(X.shape[1:])
+    for _ in range(5):
+        B = truncate(B + step * np.tensordot(y - np.tensordot(X, B, 3), X, 1), (2, 2, 2))
+    with pytest.warns(ConvergenceWarning):
+        model = PGDTucker(2, step=0.1, max_iter=5).fit(X, y)
+    np.testing.assert_allclose(model.coef_, B, atol=1e-9)
+    assert not model.converged_
+
+
+def test_a_short_fixed_step_converges_and_a_long_one_raises(draw, error):
+    X, y, B = draw()
+    model = TPGD(2, 4, step=0.1).fit(X, y)
+    assert model.converged_ and error(model.coef_, B) < 0.03
+    with pytest.raises(DivergedError, match="step"):
+        TPGD(2, 4, step=50).fit(X, y)
+
+
+def test_at_full_rank_the_fit_is_ridge_regression(draw):
+    X, y, _ = draw(shape=(4, 4), correlation=0.7, dtype=float)
+    design = Design(X, y)
+    A = design.columns(np.arange(16))
+    expected = design.restore(np.linalg.solve(A.T @ A + 0.3 * np.eye(16), A.T @ design.y))[0]
+    model = PGDTucker(4, alpha=0.3, tol=1e-12).fit(X, y)
+    np.testing.assert_allclose(model.coef_.ravel(), expected, atol=1e-5)
+    assert np.all(np.diff(model.trace_) <= 0)
+
+
+def test_sparsity_saves_samples(draw, error):
+    X, y, B = draw(shape=(30, 30, 10), true_sparsity=3, n_samples=220)
+    assert error(TPGD(2, 8).fit(X, y).coef_, B) < 0.05 < error(PGDTucker(2).fit(X, y).coef_, B)
