@@ -5,6 +5,7 @@ from math import prod
 import numpy as np
 
 from tensorsweep.algebra.decompositions import cp_als, cp_to_tensor, hosvd
+from tensorsweep.algebra.tensor import multi_mode_dot
 from tensorsweep.solvers.parameters import count
 from tensorsweep.solvers.regression.descent import Projection
 from tensorsweep.solvers.regression.linear import is_auto
@@ -39,6 +40,8 @@ class PGDCP(ProjectedGradient):
             nonlocal factors
             # A tensor of CP rank R has Tucker rank at most R, so the fit needs only a small core.
             core, bases = hosvd(tensor, [min(rank, size) for size in tensor.shape])
+            if tensor.ndim <= 2:
+                return multi_mode_dot(core, bases)
             # A term that has vanished would stay at zero, so the fit then starts afresh.
             warm = factors is not None and factors[-1].any(axis=0).all()
             start = [u.T @ f for u, f in zip(bases, factors or (), strict=True)] if warm else None

@@ -48,7 +48,7 @@ class TPGD(ProjectedGradient):
         step: float | str = "auto",
         alpha: float | str = "auto",
         max_iter: int = 1000,
-        tol: float = 2e-3,
+        tol: float = 5e-3,
     ) -> None:
         super().__init__(rank, step, alpha, max_iter, tol)
         self.sparsity = sparsity
