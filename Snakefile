@@ -25,9 +25,8 @@ rule all:
         expand("reports/{name}.html", name=[*LAUNCH.names, "index"]),
         swept=LAUNCH.swept,
     localrule: True
-    default_target: True
     shell:
-        "{STEP} verdict {input.swept:q}"
+        STEP + " verdict {input.swept:q}"
 
 
 include: "workflow/rules/datasets.smk"

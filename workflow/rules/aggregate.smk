@@ -6,4 +6,4 @@ rule aggregate:
         results=[directory(f"results/{name}.zarr") for name in LAUNCH.names],
         marker=LAUNCH.aggregated,
     shell:
-        "{STEP} aggregate {output.marker:q}"
+        STEP + " aggregate {output.marker:q}"

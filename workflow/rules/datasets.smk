@@ -3,4 +3,4 @@ rule dataset:
     output:
         marker=LAUNCH.state + "/dataset-{digest,[0-9a-f]+}-{experiment}",
     shell:
-        "{STEP} dataset {output.marker:q}"
+        STEP + " dataset {output.marker:q}"

@@ -7,4 +7,4 @@ rule report:
         marker=LAUNCH.reported,
     threads: workflow.cores
     shell:
-        "{STEP} report {output.marker:q} --cores {threads}"
+        STEP + " report {output.marker:q} --cores {threads}"

@@ -8,4 +8,4 @@ rule sweep:
     resources:
         dask="local",
     shell:
-        "{STEP} sweep {output.marker:q} --cores {threads} --dask {resources.dask:q}"
+        STEP + " sweep {output.marker:q} --cores {threads} --dask {resources.dask:q}"

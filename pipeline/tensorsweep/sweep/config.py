@@ -108,7 +108,7 @@ class Experiment(Model):
     grid: Block = Field({}, description="Axes: lists, ranges, or {zip: ...}.")
     solvers: dict[str, Block | None] = Field(min_length=1, description="Label: parameters.")
     replicates: Annotated[int, Field(gt=0)] | None = Field(
-        None, description="By default 1; for a search, 60 runs for each threshold."
+        None, description="By default 1; for a search, 100 runs for each threshold."
     )
     timeout: PositiveFloat | None = Field(None, description="Seconds for each fit.")
     validation_folds: int = Field(5, ge=2, description="For parameters given as {tune: ...}.")

@@ -22,7 +22,7 @@ from tensorsweep.sweep.presentation import check_presentation
 from tensorsweep.sweep.routing import Routing
 
 MAX_CELLS = 10_000_000
-SEARCH_RUNS = 60
+SEARCH_RUNS = 100
 
 
 def make_plan(path: Path, quick: bool = False) -> Plan:

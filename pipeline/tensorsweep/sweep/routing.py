@@ -12,9 +12,9 @@ from tensorsweep.sweep import config
 from tensorsweep.sweep.grid import Axis, Binding, bind, is_tie, name_own_axes, read_axis
 from tensorsweep.sweep.messages import at, unknown
 from tensorsweep.sweep.plugins import Named, find
+from tensorsweep.sweep.threshold import LEVELS
 from tensorsweep.sweep.values import distinct, expand, labels, text
 
-SEARCH_LEVELS = 97
 RESERVED = ("solver", "replicate", "status", "seconds", "iterations", "success")
 
 
@@ -86,7 +86,7 @@ class Routing:
             if search.axis in grid:
                 raise InputError(f"{search.axis} is both searched and in the grid; keep one")
             span = {"from": search.start, "to": search.to, "log": self.log_search}
-            grid[search.axis] = span | {"num": SEARCH_LEVELS}
+            grid[search.axis] = span | {"num": LEVELS}
 
     def _is_whole(self, name: str) -> bool:
         takers = [*self.sources.values(), *(solver.named for solver in self.solvers.values())]

@@ -58,6 +58,8 @@ class Backlog:
     def take(self, slots: int, alone: set[Index]) -> Task:
         """The next task. It leaves the other `slots` their share, so that all finish together."""
         share = min(ceil(self.queued / slots), MAX_TASK)
+        if not self.computed:
+            share = 1  # nothing is known yet, not even that a run fits in a job's wall time
         wanted, nbytes = TARGET_SECONDS / self._recent, self.next_bytes()
         units: list[Unit] = []
         count = 0

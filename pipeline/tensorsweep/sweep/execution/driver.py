@@ -106,7 +106,7 @@ class Driver:
             slots = max(1, info["nthreads"] // threads)
             memory = self._pool.run_memory or (info["memory_limit"] or 2**62) // slots
             for number in range(slots):
-                slot = _Slot(address, str(info["name"]), number, memory)
+                slot = _Slot(address, str(info["name"]), number, int(memory))
                 self._slots.setdefault((address, number), slot)
 
         flights = [slot.flight for slot in self._slots.values() if slot.flight]

@@ -12,7 +12,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from shutil import which
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from dask_jobqueue import SLURMCluster
@@ -28,6 +27,7 @@ POLL_SECONDS = 3.0
 CONNECT_SECONDS = 180.0
 IDLE_SECONDS = 60.0
 MAX_FAILED_STARTS = 3
+MAX_REFUSALS = 100
 DEFAULTS: dict[str, Any] = {"walltime": "04:00:00", "death_timeout": 60}
 MIN_MEMORY = 4_000_000_000
 _ALIVE = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "COMPLETING", "REQUEUED")
@@ -65,7 +65,7 @@ class SlurmPool(Pool):
         self._logs = Path(self._options.pop("log_directory", LOGS / "slurm")).absolute()
         self._name = f"{self._options.pop('job_name', 'tensorsweep')}-{secrets.token_hex(4)}"
         self._jobs: dict[str, _Job] = {}
-        self._failed_starts = 0
+        self._failed_starts = self._refusals = 0
         self._next_poll = 0.0
 
     def start(self, stack: ExitStack) -> None:
@@ -93,8 +93,8 @@ class SlurmPool(Pool):
             scheduler.setdefault("host", self.cluster.host or socket.gethostname())
         prologue = ["export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'"]
         arguments = ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
-        keys = stack.enter_context(TemporaryDirectory(prefix="keys-", dir=STATE.absolute()))
-        options = {"security": True, "shared_temp_directory": keys} | options
+        # The keys last for this sweep only, in files that only this user can read.
+        options = {"security": True, "shared_temp_directory": str(STATE.absolute())} | options
         options["job_script_prologue"] = prologue + list(options.get("job_script_prologue", []))
         options["worker_extra_args"] = arguments + list(options.get("worker_extra_args", []))
         try:
@@ -191,22 +191,34 @@ class SlurmPool(Pool):
             if self._jobs[k].connected and now > self._jobs[k].last_busy + IDLE_SECONDS
         ]
         ended += spare[: max(len(alive) - wanted, 0)]
-        try:
-            if ended:
-                self._cluster.sync(self._cluster.scale_down, ended)
-            while len(self._cluster.worker_spec) < wanted:
-                self._cluster.worker_spec.update(self._cluster.new_worker_spec())
-            self._cluster.sync(self._submit)
-        except RuntimeError as error:
-            said = " ".join(str(error).rpartition("stderr:")[2].split())
-            raise SweepError(
-                f"SLURM refused a job: {said} Check the options under cluster"
-            ) from None
+        if refusal := self._cluster.sync(self._scale, ended, wanted):
+            self._refusals += 1
+            # A limit on jobs or a busy controller is no reason to stop a sweep that is under way.
+            patience = MAX_REFUSALS if self._jobs else 1
+            if not self._cluster.workers and self._refusals >= patience:
+                raise SweepError(
+                    f"SLURM refused a job ({refusal}); check the options under cluster"
+                )
+        else:
+            self._refusals = 0
         for name, job in self._cluster.workers.items():
             self._jobs.setdefault(name, _Job(job.job_id))
 
-    async def _submit(self) -> None:
-        await self._cluster
+    async def _scale(self, ended: list[str], wanted: int) -> str:
+        """Cancel `ended` and submit up to `wanted`. Returns what sbatch said if it refused."""
+        cluster = self._cluster
+        await cluster.scale_down(ended)
+        while len(cluster.worker_spec) < wanted:
+            spec = cluster.new_worker_spec()
+            cluster.worker_spec.update(spec)
+            try:
+                await cluster
+            except RuntimeError as error:
+                for name in spec:
+                    cluster.worker_spec.pop(name)
+                    cluster.workers.pop(name, None)
+                return " ".join(str(error).rpartition("stderr:")[2].split())
+        return ""
 
     def _is_over(self, job: _Job, now: float) -> bool:
         """Whether to give a job up. Raises if jobs can evidently never work."""

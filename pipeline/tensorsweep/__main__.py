@@ -1,0 +1,3 @@
+from tensorsweep.cli import main
+
+raise SystemExit(main())
