@@ -11,7 +11,7 @@ from tensorsweep.sweep.threshold import estimate
 def test_intervals_cover_the_truth_and_beat_a_grid_of_twice_the_runs():
     covered, widths = simulate("search", runs=60, trials=60)
     assert (covered >= 0.87).all()
-    assert (widths < simulate("grid", runs=120, trials=30)[1]).all()
+    assert (widths < simulate("grid", runs=120, trials=60)[1]).all()
 
 
 def test_runs_that_share_a_replicate_do_not_count_as_independent():

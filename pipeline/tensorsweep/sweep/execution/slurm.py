@@ -16,6 +16,7 @@ from typing import Any
 
 from dask_jobqueue import SLURMCluster
 from distributed import Client
+from distributed.core import Status
 
 from tensorsweep.errors import InputError, SweepError
 from tensorsweep.sweep.config import Cluster
@@ -216,7 +217,7 @@ class SlurmPool(Pool):
             except RuntimeError as error:
                 for name in spec:
                     cluster.worker_spec.pop(name)
-                    cluster.workers.pop(name, None)
+                    cluster.workers.pop(name).status = Status.failed
                 return " ".join(str(error).rpartition("stderr:")[2].split())
         return ""
 
