@@ -71,6 +71,16 @@ class Dense(Operator):
     def forward_shared(self, basis: np.ndarray) -> np.ndarray:
         return (self._flat(basis).conj() @ self._rows.mT).conj()
 
+    def normal_shared(self, basis: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        if len(basis) <= 3:
+            # A matrix product costs about as much as three fused passes.
+            return super().normal_shared(basis, weight)
+        images = self._flat(basis).conj()
+        total = np.zeros_like(images)
+        for rows, weights in zip(self._rows, weight.astype(images.real.dtype), strict=True):
+            total += ((images @ rows.T).conj() * weights) @ rows
+        return total.reshape(basis.shape)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.array, dtype, copy=copy)
 

@@ -54,7 +54,7 @@ class MatrixModel(LowRank):
     ) -> tuple[np.ndarray, Ranks, Progress]:
         rank = self.rank
         if is_auto(rank):
-            rank = self.chosen_["rank"] = self._validated_rank(data, rng)
+            rank = self.chosen_["rank"] = self._validated_rank(data, rng.spawn(1)[0])
         x, progress = self._fit_at(data, int(rank), self.tol, rng)
         return x, (int(rank), *data.shape[1:]), progress
 
@@ -118,5 +118,5 @@ class MatrixModel(LowRank):
             loss, misses = held.loss_at(x), misses + 1
             if loss < 0.99 * least:
                 best, least, misses = rank, loss, 0
-            rank += max(1, rank // 4)
+            rank = max(rank + 1, min(rank + rank // 4, most))
         return best

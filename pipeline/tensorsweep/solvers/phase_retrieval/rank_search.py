@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tensorsweep.algebra.tucker_manifold import Tucker, attainable, dimension
+from tensorsweep.algebra.tucker_manifold import Tucker, attainable
 from tensorsweep.solvers.phase_retrieval.descent import Iterate
 from tensorsweep.solvers.phase_retrieval.growth import (
     STAGE_STEPS,
     STAGE_TOL,
+    grow,
     settle,
     stages,
     widened,
@@ -40,6 +41,12 @@ class RankSearch:
     given: Sequence[int | None]
     """The rank along (frames, rows, cols), or None for each that is to be chosen."""
 
+    @property
+    def limits(self) -> tuple[int, ...]:
+        """The highest ranks that can be chosen."""
+        shape = self.training.shape
+        return attainable([given or size for given, size in zip(self.given, shape, strict=True)])
+
     def run(self, x: np.ndarray) -> Candidate:
         best = self._along_budgets(x)
         ranks = [given or rank for given, rank in zip(self.given, best.ranks, strict=True)]
@@ -48,19 +55,22 @@ class RankSearch:
         tried = {best.ranks}
         while (better := self._better_neighbour(best, tried)) is not None:
             best = better
-        return best
+        if best.loss <= self._rounding or best.ranks == self.limits:
+            return best
+        # The error peaks where parameters and measurements are equal in number, and can fall again
+        # beyond: at full rank, the last stage only nudges each frame onto its measurements.
+        fullest = self._judged(grow(self.training, x, self.limits, self._progress(), STAGE_TOL))
+        return fullest if fullest.loss < best.loss * (1 - _MARGIN) else best
 
     def _along_budgets(self, x: np.ndarray) -> Candidate:
-        shape = self.training.shape
-        limits = [given or size for given, size in zip(self.given, shape, strict=True)]
         best, misses = None, 0
-        for fit in stages(self.training, x, limits, _GROWTH, self._progress()):
+        for fit in stages(self.training, x, self.limits, _GROWTH, self._progress()):
             candidate, misses = self._judged(fit), misses + 1
             if best is None or candidate.loss < best.loss:
                 best, misses = candidate, 0
-            if misses >= _PATIENCE or best.loss <= self._rounding or self._saturates(best.ranks):
+            if misses >= _PATIENCE or best.loss <= self._rounding:
                 break
-        return best or self._settled(Tucker.nearest(x, limits))
+        return best or self._settled(Tucker.nearest(x, self.limits))
 
     def _better_neighbour(self, best: Candidate, tried: set[tuple[int, ...]]) -> Candidate | None:
         """Smaller ranks that are about as good, or larger ones that are clearly better."""
@@ -76,7 +86,7 @@ class RankSearch:
                         np.clip(ranks[mode] + sign * stride, 1, self.training.shape[mode])
                     )
                 wanted = attainable([g or r for g, r in zip(self.given, ranks, strict=True)])
-                if wanted in tried or (sign > 0 and self._saturates(wanted)):
+                if wanted in tried:
                     continue
                 tried.add(wanted)
                 candidate = self._refit(best, wanted)
@@ -94,11 +104,6 @@ class RankSearch:
 
     def _judged(self, fit: Iterate) -> Candidate:
         return Candidate(fit, max(self.held.loss_at(fit.point.full), self._rounding))
-
-    def _saturates(self, ranks: Sequence[int]) -> bool:
-        """Whether the model has as many real parameters as there are measurements."""
-        size = dimension(self.training.shape, ranks) * (1 + self.training.is_complex)
-        return bool(size >= self.training.y.size)
 
     def _progress(self) -> Progress:
         return Progress(self.training.exact, 100 * STAGE_STEPS)

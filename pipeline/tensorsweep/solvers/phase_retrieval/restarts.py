@@ -11,7 +11,7 @@ from tensorsweep.solvers.phase_retrieval.progress import Progress
 from tensorsweep.solvers.phase_retrieval.reduced import doubtful
 
 Model = TypeVar("Model")
-_SMALL = 2_000_000
+_SMALL, _SOLVED = 2_000_000, 1e-9
 
 
 class Attempt(NamedTuple, Generic[Model]):
@@ -27,16 +27,19 @@ class Attempt(NamedTuple, Generic[Model]):
 def best_attempt(data: Measurements, attempts: Iterable[Attempt[Model]]) -> Attempt[Model]:
     """The attempt of least loss, drawing no more of them than needed.
 
-    An exact fit ends the search. A small problem has the most local minima and the cheapest
-    attempts, so nothing else ends it. A large one also stops when no frame fits badly, or when a
-    further start leads to no clearly better fit.
+    A near-exact fit ends the search. A small problem has the most local minima and the cheapest
+    attempts, so otherwise it goes on until three agree. A large one stops when no frame fits
+    badly, or when a further start leads to no clearly better fit.
     """
     small = prod(data.operator.shape) <= _SMALL
     remaining = iter(attempts)
-    best, improved = next(remaining), True
-    while best.loss > 100 * data.exact and (small or (improved and len(doubtful(data.y, best.z)))):
+    best, improved, agreeing = next(remaining), True, 1
+    while best.loss > _SOLVED and (
+        agreeing < 3 if small else improved and len(doubtful(data.y, best.z))
+    ):
         if (attempt := next(remaining, None)) is None:
             break
         improved = attempt.loss < 0.98 * best.loss
+        agreeing = 1 if improved else agreeing + (attempt.loss <= 1.01 * best.loss)
         best = min(best, attempt, key=lambda each: each.loss)
     return best

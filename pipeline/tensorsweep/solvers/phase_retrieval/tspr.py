@@ -8,7 +8,7 @@ import numpy as np
 from tensorsweep.algebra.tucker_manifold import Tucker
 from tensorsweep.solvers.parameters import one_of, per_mode
 from tensorsweep.solvers.phase_retrieval.base import bounded
-from tensorsweep.solvers.phase_retrieval.growth import grow, pooled_start, settle
+from tensorsweep.solvers.phase_retrieval.growth import STAGE_TOL, grow, pooled_start, settle
 from tensorsweep.solvers.phase_retrieval.low_rank import LowRank, Ranks, is_auto
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.progress import Progress
@@ -109,18 +109,20 @@ class TSPR(LowRank):
         self, data: Measurements, given: list[int | None], rng: np.random.Generator
     ) -> tuple[Tucker, Progress]:
         """Choose the missing ranks on a split, then fit all the measurements at those ranks."""
-        search = RankSearch(*data.hold_out(self.holdout, rng), given)
+        search_rng = rng.spawn(1)[0]
+        search = RankSearch(*data.hold_out(self.holdout, search_rng), given)
         width = given[0] or min(_SEARCH_WIDTH, data.shape[0], data.shape[1] * data.shape[2])
         candidates = []
-        for x in self._starts(search.training, width, rng):
+        for x in self._starts(search.training, width, search_rng):
             candidates.append(search.run(x))
             if candidates[-1].loss < POOR_FIT:
                 break
         best = min(candidates, key=lambda candidate: candidate.loss)
-        if self.updates == "thesis":
+        if self.updates == "thesis" or best.ranks == search.limits:
             return self._fit_at(data, best.ranks, rng)
-        progress = Progress(data.exact, self.max_iter)
-        return settle(data, best.fit.point, progress, self.max_iter, self.tol).point, progress
+        # Continue the fit that was validated, and stop as early: converging further can overfit.
+        progress, tol = Progress(data.exact, self.max_iter), max(self.tol, STAGE_TOL)
+        return settle(data, best.fit.point, progress, self.max_iter, tol).point, progress
 
     def _starts(
         self, data: Measurements, rank: int, rng: np.random.Generator
