@@ -21,7 +21,7 @@ class CodedDiffraction(Operator):
             )
         self.dtype = np.result_type(masks, np.complex64)
         self.masks = masks.astype(self.dtype, copy=False)
-        self.shape = (len(masks), masks[0].size, *masks.shape[2:])
+        self.shape = (len(masks), masks[0].size, masks.shape[2], masks.shape[3])
 
     def forward(self, x: np.ndarray) -> np.ndarray:
         return scipy.fft.fft2(self.masks * x[:, None], overwrite_x=True).reshape(self.shape[:2])

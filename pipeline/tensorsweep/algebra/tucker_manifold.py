@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ def attainable(ranks: Sequence[int]) -> tuple[int, ...]:
     return tuple(min(rank, prod(ranks) // rank) for rank in ranks)
 
 
-def dimension(shape: Sequence[int], ranks: Sequence) -> np.ndarray:
+def dimension(shape: Sequence[int], ranks: Sequence) -> Any:
     """The number of free parameters. The ranks may be arrays that broadcast."""
     return prod(ranks) + sum(rank * (size - rank) for size, rank in zip(shape, ranks, strict=True))
 

@@ -21,7 +21,7 @@ _COUNT = "How many frames to take, from the first."
 class Footage(Measured):
     """Frames that are the same in every replicate; only their measurements are drawn."""
 
-    normalize: bool = Field(True, description="Scale each frame to unit norm.")
+    normalize: bool = Field(default=True, description="Scale each frame to unit norm.")
 
     def _read(self, context: Context) -> Arrays:
         raise NotImplementedError
@@ -46,8 +46,8 @@ class Footage(Measured):
 class Mnist(Footage):
     """A stack of 28 × 28 images of one digit."""
 
-    digit: int = Field(1, ge=0, le=9, description="The digit.")
-    n_frames: PositiveInt = Field(50, description=_COUNT)
+    digit: int = Field(default=1, ge=0, le=9, description="The digit.")
+    n_frames: PositiveInt = Field(default=50, description=_COUNT)
 
     def _read(self, context: Context) -> Arrays:
         return context.load(load_digits, self.digit, self.n_frames)
@@ -59,7 +59,7 @@ class Mnist(Footage):
 class Video(Footage):
     name: ClassVar[str]
     size: Size
-    n_frames: PositiveInt = Field(90, description=_COUNT)
+    n_frames: PositiveInt = Field(default=90, description=_COUNT)
 
     def _read(self, context: Context) -> Arrays:
         return context.load(load_video, self.name, _pair(self.size), self.n_frames)
@@ -72,14 +72,14 @@ class Mouse(Video):
     """A mouse that moves towards the camera, in grey."""
 
     name = "mouse"
-    size: Size = Field((40, 80), description=_SIZE)
+    size: Size = Field(default=(40, 80), description=_SIZE)
 
 
 class Plane(Video):
     """A plane that lands on a runway, in grey."""
 
     name = "plane"
-    size: Size = Field((40, 55), description=_SIZE)
+    size: Size = Field(default=(40, 55), description=_SIZE)
 
 
 class File(Footage):
@@ -88,8 +88,8 @@ class File(Footage):
     frames: DataFile = Field(
         description="A video, GIF, TIFF stack, folder of pictures or array (frames, rows, cols)."
     )
-    size: Size | None = Field(None, description=f"{_SIZE} By default they keep their size.")
-    n_frames: PositiveInt | None = Field(None, description=f"{_COUNT} By default all.")
+    size: Size | None = Field(default=None, description=f"{_SIZE} By default they keep their size.")
+    n_frames: PositiveInt | None = Field(default=None, description=f"{_COUNT} By default all.")
 
     def _read(self, context: Context) -> Arrays:
         return context.load(load_file, self.frames, _pair(self.size), self.n_frames)

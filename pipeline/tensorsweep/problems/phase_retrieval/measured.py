@@ -19,13 +19,16 @@ class Measured(Source):
     """y = |A*x + noise|, with sampling vectors of unit variance drawn afresh for each frame."""
 
     measurement: Literal["real", "complex", "cdp"] = Field(
-        "real", description="Real or complex Gaussian vectors, or coded diffraction patterns."
+        default="real",
+        description="Real or complex Gaussian vectors, or coded diffraction patterns.",
     )
     ratio: float = Field(
-        1.0, gt=0, description="Measurements per pixel. For cdp it is the number of patterns."
+        default=1.0,
+        gt=0,
+        description="Measurements per pixel. For cdp it is the number of patterns.",
     )
     noise: float = Field(
-        0.0,
+        default=0.0,
         ge=0,
         description="The standard deviation of Gaussian noise inside the modulus. The amplitudes "
         "of a unit-norm frame have a root mean square of 1.",

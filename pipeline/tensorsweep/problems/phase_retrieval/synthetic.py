@@ -15,18 +15,19 @@ class Synthetic(Measured):
     """A Gaussian core times random orthonormal factors, with each frame scaled to unit norm."""
 
     shape: tuple[PositiveInt, PositiveInt, PositiveInt] = Field(
-        (30, 16, 16), description="(frames, rows, cols)."
+        default=(30, 16, 16), description="(frames, rows, cols)."
     )
-    true_rank: PositiveInt = Field(3, description="The rank across frames.")
+    true_rank: PositiveInt = Field(default=3, description="The rank across frames.")
     true_frame_rank: PositiveInt | tuple[PositiveInt, PositiveInt] | None = Field(
-        None, description="The ranks along (rows, cols); by default they are as high as can be."
+        default=None,
+        description="The ranks along (rows, cols); by default they are as high as can be.",
     )
     background: float = Field(
-        0.0,
+        default=0.0,
         ge=0,
         description="The strength of one component that all frames share, relative to the rest.",
     )
-    complex_signal: bool = Field(False, description="Draw complex frames.")
+    complex_signal: bool = Field(default=False, description="Draw complex frames.")
 
     def _ranks(self) -> tuple[int, ...]:
         ranks = per_mode("true_rank", self.true_rank, self.shape[:1])

@@ -1,6 +1,6 @@
 """AltMinTrunc: alternating least squares from a truncated spectral start."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,46 +12,19 @@ from tensorsweep.solvers.phase_retrieval.reduced import Reduced
 from tensorsweep.solvers.phase_retrieval.spectral import truncated_weights
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class AltMinTrunc(MatrixModel):
     """Minimise Σ_k ‖c_k y_k − A_k* U b_k‖² over U (pixels, rank), each b_k and the phases c_k.
 
-    The earlier baseline of Kwon's thesis, which does not define it. Start U from the pooled
-    matrix (4.8) with a threshold for each frame, and b_k from the leading eigenvector of the
-    reduced matrix; then repeat the phases, least squares for U, and least squares for each b_k.
+    The earlier baseline of Kwon's thesis, which does not define it. Repeat the phases, least
+    squares for U, and least squares for each b_k. The published start takes U from the pooled
+    matrix (4.8) with a threshold for each frame.
 
     Parameters:
-        rank: The rank across frames, or "auto" to choose it on held-out measurements.
-        correction: "none", "rwf" or "bayes", applied to the low-rank estimate.
-        correction_iter: The most steps of the correction.
-        init: "pooled" grows the rank from one image, like TSPR; "thesis" is the published start.
-        alpha: The published start drops amplitudes above this many times their RMS.
         cg_iter: The most conjugate gradient steps for U in each alternation.
-        restarts: The most further pooled starts, tried where a local minimum is suspected.
-        holdout: The share of measurements that "auto" holds out.
-        max_iter: The most alternations.
-        tol: Stop once the misfit falls by less than this share an alternation.
-        random_state: Seeds the eigensolver and the held-out split.
     """
 
-    def __init__(
-        self,
-        rank: Any = "auto",
-        *,
-        correction: str | None = "none",
-        correction_iter: int = 30,
-        init: str = "pooled",
-        alpha: float = 3.0,
-        cg_iter: int = 50,
-        restarts: int = 5,
-        holdout: float = 0.1,
-        max_iter: int = 500,
-        tol: float = 1e-3,
-        random_state: Any = 0,
-    ) -> None:
-        self.rank, self.correction, self.correction_iter = rank, correction, correction_iter
-        self.alpha, self.cg_iter = alpha, cg_iter
-        self.holdout, self.max_iter, self.tol = holdout, max_iter, tol
-        self.init, self.restarts, self.random_state = init, restarts, random_state
+    cg_iter: int = 50
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)

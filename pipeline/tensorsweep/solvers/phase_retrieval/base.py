@@ -1,6 +1,7 @@
 """The estimator interface that every phase retrieval solver has."""
 
 import warnings
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
@@ -15,16 +16,22 @@ from tensorsweep.solvers.phase_retrieval.measurements import Measurements, as_op
 from tensorsweep.solvers.phase_retrieval.progress import Progress
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class PhaseRetrieval(BaseEstimator):
     """Recover frames from y[k, i] = |vdot(A[k, i], signal[k])|, each up to a phase of its own.
 
     `signal_` has the shape (frames, rows, cols) and the type of A, so real problems stay real.
     `trace_` holds Σ (y − |A*x|)² / Σ y² after each iteration.
+
+    Parameters:
+        max_iter: The most iterations of a fit.
+        tol: Stop once the misfit falls by less than this share an iteration.
+        random_state: Seeds the eigensolver, and any held-out split.
     """
 
-    max_iter: int
-    tol: float
-    random_state: Any
+    max_iter: int = 500
+    tol: float = 1e-3
+    random_state: Any = 0
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         """Check every parameter against the signal's (frames, rows, cols), without data."""

@@ -1,5 +1,6 @@
 """What the low-rank solvers share: a rank across frames, and a model correction."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,23 +20,36 @@ def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class LowRank(PhaseRetrieval):
     """A low-rank fit, then a correction that lets the frames leave the model.
 
     `ranks_` is the model's multilinear rank along (frames, rows, cols). `trace_`, `n_iter_` and
     `converged_` describe the low-rank fit.
+
+    Parameters:
+        rank: The rank across frames, or "auto" to choose it on held-out measurements.
+        correction: "none", "rwf" or "bayes", applied to the low-rank estimate.
+        correction_iter: The most steps of the correction.
+        init: "pooled" grows the rank from one image; "thesis" is the published start.
+        alpha: The published start drops amplitudes above this many times their RMS.
+        holdout: The share of measurements that "auto" holds out.
     """
 
-    rank: Any
-    correction: str | None
-    correction_iter: int
-    holdout: float
+    rank: Any = field(default="auto", kw_only=False)
+    correction: str | None = "none"
+    correction_iter: int = 30
+    init: str = "pooled"
+    alpha: float = 3.0
+    holdout: float = 0.1
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)
         if self.correction is not None:
             one_of("correction", self.correction, ("none", "rwf", "bayes"))
         count("correction_iter", self.correction_iter)
+        one_of("init", self.init, ("pooled", "thesis"))
+        bounded("alpha", self.alpha)
         bounded("holdout", self.holdout, 0, 1, "between 0 and 1")
         if is_auto(self.rank):
             return

@@ -1,14 +1,14 @@
 """The alternation behind the solvers that see the frames as a matrix: x_k = U b_k."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
 from tensorsweep.algebra.decompositions import leading_subspace
 from tensorsweep.algebra.operators import phase
-from tensorsweep.solvers.parameters import count, one_of
-from tensorsweep.solvers.phase_retrieval.base import bounded
+from tensorsweep.solvers.parameters import count
 from tensorsweep.solvers.phase_retrieval.low_rank import LowRank, Ranks, is_auto
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.progress import Progress
@@ -17,22 +17,22 @@ from tensorsweep.solvers.phase_retrieval.restarts import Attempt, best_attempt
 from tensorsweep.solvers.phase_retrieval.spectral import bounded_weights, shared_start
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class MatrixModel(LowRank):
     """A spectral start for U, then updates of every b_k and of U in turn.
 
     A subclass gives its published start's weights and the two updates. After the update of the
     b_k, a frame that fits badly is also solved afresh and keeps the better answer, since one frame
     in a wrong basin would otherwise bend U for all.
+
+    Parameters:
+        restarts: The most further pooled starts, tried where a local minimum is suspected.
     """
 
-    init: str
-    alpha: float
-    restarts: int
+    restarts: int = 5
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)
-        one_of("init", self.init, ("pooled", "thesis"))
-        bounded("alpha", self.alpha)
         count("restarts", self.restarts, minimum=0)
 
     def _start_weights(self, y: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Reshaped Wirtinger flow, frame by frame."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from tensorsweep.solvers.phase_retrieval.progress import Progress
 from tensorsweep.solvers.phase_retrieval.spectral import frame_start, intensities
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RWF(PhaseRetrieval):
     """Minimise ‖y_k − |A_k* x_k|‖² for each frame alone. It needs m well above the pixels.
 
@@ -19,20 +20,11 @@ class RWF(PhaseRetrieval):
 
     Parameters:
         step: μ. By default 0.8 for real and 1.2 for complex measurements.
-        max_iter: The most steps for a frame.
-        tol: Stop once each frame's misfit falls by less than this share a step.
-        random_state: Seeds the eigensolver.
     """
 
-    def __init__(
-        self,
-        *,
-        step: float | None = None,
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        random_state: Any = 0,
-    ) -> None:
-        self.step, self.max_iter, self.tol, self.random_state = step, max_iter, tol, random_state
+    step: float | None = None
+    max_iter: int = 1000
+    tol: float = 1e-4
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)

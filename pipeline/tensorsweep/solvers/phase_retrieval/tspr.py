@@ -1,13 +1,13 @@
 """Tucker-structured phase retrieval."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from tensorsweep.algebra.tucker_manifold import Tucker
 from tensorsweep.solvers.parameters import one_of, per_mode
-from tensorsweep.solvers.phase_retrieval.base import bounded
 from tensorsweep.solvers.phase_retrieval.growth import STAGE_TOL, grow, pooled_start, settle
 from tensorsweep.solvers.phase_retrieval.low_rank import LowRank, Ranks, is_auto
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
@@ -22,52 +22,26 @@ _SEARCH_WIDTH = 4
 """The images in the second start while the rank is unknown."""
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TSPR(LowRank):
     """Minimise Σ_k ‖y_k − |A_k* vec X_k|‖² over X = G ×_0 F ×_1 D ×_2 E.
 
     The model is that of chapter 4 of Kwon's thesis, with F (frames, rank), D (rows,
     frame_rank[0]) and E (cols, frame_rank[1]). By default it is fitted from a start pooled over
     all frames, by quasi-Newton descent on the Tucker manifold while the ranks grow in stages.
+    `init="thesis"` starts from each frame alone instead (Algorithm 2).
 
     Parameters:
-        rank: The rank across frames, or "auto" to choose it on held-out measurements.
         frame_rank: The ranks along (rows, cols): a pair, one number for both, or "auto".
-        correction: "none", "rwf" or "bayes", applied to the low-rank estimate.
-        correction_iter: The most steps of the correction.
-        init: "pooled", or "thesis" for a start from each frame alone (Algorithm 2).
-        updates: "riemannian", or "thesis" for block updates (Algorithm 3).
-        alpha: The thesis's start drops amplitudes above this many times their root mean square.
-        holdout: The share of measurements that "auto" holds out.
-        max_iter: The most iterations of the final fit, all its stages together.
-        tol: Stop once the misfit falls by less than this share an iteration.
-        random_state: Seeds the eigensolver and the held-out split.
+        updates: "riemannian", or "thesis" for the block updates of Algorithm 3.
     """
 
-    def __init__(
-        self,
-        rank: Any = "auto",
-        frame_rank: Any = "auto",
-        *,
-        correction: str | None = "none",
-        correction_iter: int = 30,
-        init: str = "pooled",
-        updates: str = "riemannian",
-        alpha: float = 3.0,
-        holdout: float = 0.1,
-        max_iter: int = 500,
-        tol: float = 1e-3,
-        random_state: Any = 0,
-    ) -> None:
-        self.rank, self.frame_rank = rank, frame_rank
-        self.correction, self.correction_iter = correction, correction_iter
-        self.init, self.updates, self.alpha, self.holdout = init, updates, alpha, holdout
-        self.max_iter, self.tol, self.random_state = max_iter, tol, random_state
+    frame_rank: Any = field(default="auto", kw_only=False)
+    updates: str = "riemannian"
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)
-        one_of("init", self.init, ("pooled", "thesis"))
         one_of("updates", self.updates, ("riemannian", "thesis"))
-        bounded("alpha", self.alpha)
         self._given_ranks(shape)
 
     def _given_ranks(self, shape: tuple[int, ...]) -> list[int | None]:

@@ -1,6 +1,6 @@
 """Truncated Wirtinger flow, frame by frame."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from tensorsweep.solvers.phase_retrieval.spectral import frame_start, truncated_
 _LOWEST, _HIGHEST, _OUTLIER = 0.3, 5.0, 5.0
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TWF(PhaseRetrieval):
     """Maximise the Poisson likelihood of y² for each frame alone (Chen and Candès).
 
@@ -24,22 +25,12 @@ class TWF(PhaseRetrieval):
     Parameters:
         alpha: The start drops amplitudes above this many times their root mean square.
         step: μ.
-        max_iter: The most steps for a frame.
-        tol: Stop once each frame's misfit falls by less than this share a step.
-        random_state: Seeds the eigensolver.
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 3.0,
-        step: float = 0.2,
-        max_iter: int = 2000,
-        tol: float = 1e-4,
-        random_state: Any = 0,
-    ) -> None:
-        self.alpha, self.step, self.max_iter, self.tol = alpha, step, max_iter, tol
-        self.random_state = random_state
+    alpha: float = 3.0
+    step: float = 0.2
+    max_iter: int = 2000
+    tol: float = 1e-4
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)
