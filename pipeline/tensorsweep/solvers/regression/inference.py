@@ -96,6 +96,6 @@ class Inference:
             return refit(design, chain, rows, design.y, design.eps)
         if self.white or not posterior.mean.any():
             return multi_mode_dot(chain.core, chain.factors)
-        # A tenth of the prior's penalty: the target is shrunk already.
-        penalty = 0.1 * posterior.doubt * design.n / np.vdot(posterior.mean, posterior.mean)
+        # Half of the posterior's own shrinkage, since the target is shrunk already.
+        penalty = 0.5 * posterior.doubt * design.n / np.vdot(posterior.mean, posterior.mean)
         return refit(design, chain, rows, design.forward(posterior.mean), penalty)

@@ -32,9 +32,9 @@ class ProjectedGradient(LinearRegressor):
         "auto" derives the step from the design and accelerates it. A number selects the published
         iteration, with that fixed step on the design scaled to entries of variance 1/n.
     alpha : "auto" or float
-        A ridge penalty on B, on that same scale. "auto" is zero with a fixed step or a design
-        whose entries are uncorrelated. Otherwise it is the likeliest penalty of a flat ridge
-        model, or zero, whichever has the lower generalised cross-validation error.
+        A ridge penalty on B, on that same scale. "auto" is zero with a fixed step, or with an
+        uncorrelated design and more samples than parameters. Otherwise it is the likeliest penalty
+        of a flat ridge model, or zero, whichever has the lower generalised cross-validation error.
     max_iter : int
         The most steps in one descent.
     tol : float
@@ -109,11 +109,15 @@ class ProjectedGradient(LinearRegressor):
         penalties: list[tuple[float, Basis, float]],
     ) -> Fit:
         """The fit at fixed sizes, under the penalty with the least estimated test error."""
-        if len(penalties) == 1:
+        size = self._n_parameters(sizes, design.shape)
+        if size >= design.n and len(penalties) == 1 and is_auto(self.alpha) and is_auto(self.step):
+            # Unpenalised, the model would interpolate the samples in one of countless ways.
+            penalties = [(flat_ridge(design)[0], Basis(), size)]
+        elif len(penalties) == 1:
             return self._descend(Objective(design, *penalties[0][:2]), sizes, start)
         fits: list[tuple[float, Fit]] = []
         for alpha, basis, most in penalties:
-            spare = 1 - min(self._n_parameters(sizes, design.shape), most) / design.n
+            spare = 1 - min(size, most) / design.n
             if spare > 0.25 or not fits:
                 fit = self._descend(Objective(design, alpha, basis), sizes, start)
                 fit.chosen["alpha"], start = alpha, fit.coef
@@ -128,7 +132,7 @@ class ProjectedGradient(LinearRegressor):
         if not is_auto(self.step):
             return fixed_descent(objective, project, float(self.step), self.max_iter, self.tol)
         losses: list[float] = []
-        if start is None and design.n < 4 * self._n_parameters(sizes, design.shape):
+        if start is None and 1 < design.n / self._n_parameters(sizes, design.shape) < 4:
             # With few samples, the full model would fit noise before it found the weak components.
             for smaller in self._smaller(sizes):
                 rough = accelerated_descent(
