@@ -7,7 +7,7 @@ import numpy as np
 from tensorsweep.solvers.dictionary.atoms import Dictionary
 from tensorsweep.solvers.dictionary.coding import Coding
 from tensorsweep.solvers.dictionary.low_rank import LowRankLearner
-from tensorsweep.solvers.dictionary.separable import positive_solver, rearrange
+from tensorsweep.solvers.dictionary.separable import contract, positive_solver, rearrange
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -31,25 +31,11 @@ class BCD(LowRankLearner):
         for mode, (p, m) in enumerate(zip(self.grid_, self.shape_, strict=True)):
             others = factors[:mode] + factors[mode + 1 :]
             grams = [factor[:, None] @ factor.swapaxes(1, 2) for factor in others]
-            normal = _contract(second, mode, grams, rank * rank)
+            normal = contract(second, mode, grams, rank * rank)
             normal = normal.reshape(rank, rank, p, p).swapaxes(1, 2).reshape(rank * p, rank * p)
-            target = _contract(cross, mode, others, rank).reshape(-1, m)
+            target = contract(cross, mode, others, rank).reshape(-1, m)
             # Surplus terms make the equations singular; this keeps them where they are.
             pull = 1e-9 * normal.diagonal().max()
             solve = positive_solver(normal + pull * np.eye(rank * p))
             factors[mode] = solve(target + pull * factors[mode].reshape(-1, m)).reshape(rank, p, m)
         return Dictionary.from_factors(factors, coding.signals.dtype)
-
-
-def _contract(tensor: np.ndarray, mode: int, others: list[np.ndarray], count: int) -> np.ndarray:
-    """Row c is `tensor` contracted, along every mode but `mode`, with row c of each of `others`.
-
-    One mode goes at a time, since the rows' Kronecker products would fill the memory at high ranks.
-    """
-    tensor = np.moveaxis(tensor, mode, -1)
-    if not others:
-        return np.tile(tensor, (count, 1))
-    result = others[0].reshape(count, -1) @ tensor.reshape(len(tensor), -1)
-    for rows in others[1:]:
-        result = rows.reshape(count, 1, -1) @ result.reshape(count, rows.size // count, -1)
-    return result.reshape(count, -1)

@@ -29,7 +29,7 @@ class DictionaryLearner(SparseModel):
     escapes : how many escapes from a stall may fail in a row. An escape gives up the least useful
         atoms to split the worst fitted. By default 6, or 0 from the DCT.
     max_iter : the most rounds.
-    tol : a stall is when a round (three, if there are escapes) lowers the loss by less than this
+    tol : a stall is when two rounds (three, if there are escapes) lower the loss by less than this
         share.
     random_state : the seed. See `SparseModel` for the rest.
 
@@ -41,7 +41,7 @@ class DictionaryLearner(SparseModel):
     init: str | None = None
     escapes: int | None = None
     max_iter: int = 1000
-    tol: float = 0.005
+    tol: float = 0.01
     random_state: int | None = 0
 
     def check_shape(self, shape: Sequence[int]) -> None:
@@ -56,15 +56,15 @@ class DictionaryLearner(SparseModel):
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         """Learn a dictionary from the samples `X` of shape (n, *shape)."""
         signals = self._begin(X)
-        dictionary, tried = self._start(signals), []
         trace: list[float] = []
-        escapes = (0 if self.init == "dct" else 6) if self.escapes is None else self.escapes
+        dictionary, tried = self._alternate(signals, self._start(signals), trace), []
         # The sparsity shows only in a good dictionary, so the two are found in turn.
-        while self.chosen_ and self.chosen_ not in tried and len(tried) < 5:
-            tried.append(self.chosen_)
-            dictionary = self._alternate(signals, dictionary, min(escapes, 1), trace)
-            self._choose(choose_sparsity(signals, dictionary))
-        dictionary = self._alternate(signals, dictionary, escapes, trace)
+        while self.chosen_ and self.converged_ and len(tried) < 4:
+            tried.append(self.chosen_["sparsity"])
+            if (sparsity := choose_sparsity(signals, dictionary)) in tried:
+                break
+            self._choose(sparsity)
+            dictionary = self._alternate(signals, dictionary, trace)
         self.trace_, self.n_iter_ = np.array(trace), min(len(trace) - 1, self.max_iter)
         if not self.converged_:
             message = f"{type(self).__name__} had not settled at max_iter={self.max_iter}"
@@ -72,9 +72,10 @@ class DictionaryLearner(SparseModel):
         return self._keep(dictionary)
 
     def _alternate(
-        self, signals: np.ndarray, dictionary: Dictionary, escapes: int, trace: list[float]
+        self, signals: np.ndarray, dictionary: Dictionary, trace: list[float]
     ) -> Dictionary:
         """The best dictionary on the way from this one. Appends each round's loss to `trace`."""
+        escapes = (0 if self.init == "dct" else 6) if self.escapes is None else self.escapes
         energy = energies(signals).sum() or 1.0
         exact = 0 if self.max_residual else 100 * np.finfo(signals.dtype).eps
         best = coding = self.coder_(signals, dictionary)
@@ -82,9 +83,9 @@ class DictionaryLearner(SparseModel):
         trace.append(coding.cost / energy)
         self.converged_ = True
         while trace[-1] > exact and coding.codes.nnz:
-            stalled = self._stalled(trace[since:], 3 if escapes else 1)
+            stalled = self._stalled(trace[since:], 3 if escapes else 2)
             if stalled:
-                failures = 0 if best.cost < (1 - 10 * self.tol) * record else failures + 1
+                failures = 0 if best.cost < (1 - 5 * self.tol) * record else failures + 1
                 since, record = len(trace), best.cost
                 if failures >= escapes:
                     break

@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from tensorsweep.algebra.tensor import multi_mode_dot, unfold
 from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.dictionary.checks import at_least_zero
 from tensorsweep.solvers.dictionary.coding import Coding, choose_sparsity
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
-from tensorsweep.solvers.dictionary.separable import mode_pair, unit
+from tensorsweep.solvers.dictionary.separable import unit
 from tensorsweep.solvers.parameters import count
 
 
@@ -19,21 +21,24 @@ class OSubDil(DictionaryLearner):
 
     Minimises ‖Y − XD‖² over sparse codes X (n, p) and D = D₁ ⊗ … ⊗ D_K, one mini-batch at a time.
     For each mode it accumulates ZZᵀ and ZY_(k)ᵀ, where Z is the batch's codes multiplied by the
-    other factors, and then updates D_k atom by atom. Older batches fade. A round of `fit` is a
+    other factors, and then updates D_k atom by atom. A round of `fit` is a
     pass over the samples; `partial_fit` takes a stream.
 
     Parameters
     ----------
-    batch_size : samples in a mini-batch. See `DictionaryLearner` for the rest.
+    batch_size : samples in a mini-batch.
+    forgetting : batch t counts in proportion to t to this power. See `DictionaryLearner` for the rest.
 
     Ghassemi, Shakeri, Sarwate and Bajwa, IEEE Transactions on Signal Processing, 2020.
     """
 
     batch_size: int = 512
+    forgetting: float = 1.0
 
     def check_shape(self, shape: Sequence[int]) -> None:
         super().check_shape(shape)
         count("batch_size", self.batch_size)
+        at_least_zero("forgetting", self.forgetting)
 
     def partial_fit(self, X: np.ndarray, y: Any = None) -> Self:
         """Go on learning from one pass over the samples `X`, which need not be kept."""
@@ -68,11 +73,24 @@ class OSubDil(DictionaryLearner):
             factors = [factor[0].copy() for factor in dictionary.factors or ()]
             self._batches += 1
             for mode, (factor, sums) in enumerate(zip(factors, self._sums, strict=True)):
-                partial, samples = mode_pair(codes, batch, factors, mode)
-                sums *= (1 - 1 / self._batches) ** 8
+                partial, samples = _mode_pair(codes, batch, factors, mode)
+                sums *= (1 - 1 / self._batches) ** self.forgetting
                 sums += np.hstack([partial @ partial.T, partial @ samples.T])
                 second, cross = np.hsplit(sums, [len(factor)])
                 for i in np.flatnonzero(second.diagonal()):
                     factor[i] = unit(factor[i] + (cross[i] - second[i] @ factor) / second[i, i])
             dictionary = Dictionary.from_factors([f[None] for f in factors], signals.dtype)
         return dictionary
+
+
+def _mode_pair(
+    codes: np.ndarray, signals: np.ndarray, factors: Sequence[np.ndarray], mode: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(Z, Y_(k)), such that signals = codes @ ⊗factors reads Y_(k) = factors[k]ᵀ Z.
+
+    Z is the dense codes multiplied by the other factors (p_k, m_k), unfolded along `mode`.
+    """
+    sides = [None if k == mode else f.T.astype(codes.dtype) for k, f in enumerate(factors)]
+    partial = multi_mode_dot(codes.reshape(-1, *(len(f) for f in factors)), sides)
+    samples = signals.reshape(-1, *(f.shape[1] for f in factors))
+    return unfold(partial, mode + 1), unfold(samples, mode + 1)

@@ -5,9 +5,7 @@ dictionary the unit that is doubled or lacking is a slice: all atoms with one in
 """
 
 from collections.abc import Sequence
-from itertools import cycle
 from math import prod
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,16 +13,6 @@ from tensorsweep.algebra.decompositions import leading_subspace
 from tensorsweep.algebra.tensor import unfold
 from tensorsweep.solvers.dictionary.coding import Coding
 from tensorsweep.solvers.dictionary.separable import Factors, kronecker_sum, unit
-
-
-class Move(NamedTuple):
-    """Split slice `busy` of `mode` by ± `offset`, into its own place and that of slice `lost`."""
-
-    promise: float
-    mode: int
-    busy: int
-    lost: int
-    offset: np.ndarray
 
 
 def start_from_samples(
@@ -45,45 +33,49 @@ def start_from_samples(
     return factors
 
 
-def split_atoms(coding: Coding, attempt: int) -> np.ndarray:
-    """The atoms after `split_slices` with no structure, where a slice is a single atom."""
-    return split_slices(coding, [coding.dictionary.atoms[None].astype(np.float64)], attempt)[0][0]
-
-
 def split_slices(coding: Coding, factors: Factors, attempt: int) -> Factors:
-    """`factors` with the least useful slices of one mode given up to split others in two.
+    """`factors` with the least useful slice of one mode given up to split another in two.
 
-    A move promises the error that the split should remove, over the error that the loss of a
-    slice should add. The first attempt makes the best move and those of its mode that promise
-    more than 1; later attempts make the next best, alone.
+    A move promises the error that the split should remove, over the error that the loss of the
+    slice should add. The first attempt makes the most promising move, and each later one the next.
     """
-    grid = [factor.shape[1] for factor in factors]
-    worth, errors = _usefulness(coding).reshape(grid), coding.errors()
-    moves = []
-    for mode in range(len(grid)):
-        losses = unfold(worth, mode).sum(axis=1) + 1e-9 * coding.energies.mean()
+    worth = _usefulness(coding).reshape([factor.shape[1] for factor in factors])
+    errors, moves = coding.errors(), []
+    for mode in range(len(factors)):
+        losses = unfold(worth, mode).sum(axis=1)
         gains, offsets = _splits(coding, errors, factors, mode)
-        spare = np.argsort(losses)[: 1 if attempt else len(losses) // 4 + 1]
-        busy = [index for index in np.argsort(-gains) if index not in spare]
-        for index, lost in zip(busy, cycle(spare) if attempt else spare, strict=False):
-            moves.append(Move(gains[index] / losses[lost], mode, index, lost, offsets[index]))
-    moves.sort(key=lambda move: -move.promise)
-    chosen = moves[attempt : attempt + 1]
-    if not attempt:
-        chosen += [move for move in moves[1:] if move.mode == moves[0].mode and move.promise > 1]
+        lost = losses.argmin()
+        for busy in np.delete(np.arange(len(gains)), lost):
+            moves.append((gains[busy] / losses[lost], mode, busy, lost, offsets[busy]))
     factors = [factor.copy() for factor in factors]
-    for move in chosen:
-        factor = factors[move.mode]
-        factor[:, move.lost] = factor[:, move.busy] + move.offset
-        factor[:, move.busy] -= move.offset
+    if attempt < len(moves):
+        _, mode, busy, lost, offset = sorted(moves, key=lambda move: -move[0])[attempt]
+        factors[mode][:, lost] = factors[mode][:, busy] + offset
+        factors[mode][:, busy] -= offset
     return factors
 
 
+def split_atoms(coding: Coding, attempt: int) -> np.ndarray:
+    """The atoms after all such moves of one atom that promise over 1; later attempts ask less."""
+    atoms = coding.dictionary.atoms.astype(np.float64)
+    losses = _usefulness(coding)
+    gains, offsets = _splits(coding, coding.errors(), [atoms[None]], 0)
+    lost = np.argsort(losses)[: len(atoms) // 8 + 1]
+    busy = np.setdiff1d(np.argsort(-gains), lost, assume_unique=True)[: len(lost)]
+    for old, new in zip(lost, busy, strict=False):
+        if gains[new] > losses[old] / 2**attempt:
+            atoms[old] = atoms[new] + offsets[new, 0]
+            atoms[new] -= offsets[new, 0]
+    return atoms
+
+
 def _usefulness(coding: Coding) -> np.ndarray:
-    """Roughly the error that each atom's removal would add, were its nearest atom to stand in."""
-    gram = coding.dictionary.gram
-    nearest = np.abs(gram - np.eye(len(gram))).max(axis=1)
-    return coding.energies * np.maximum(1 - nearest**2, 0)
+    """Roughly the error that each atom's removal would add, were its nearest atom to stand in.
+
+    Only an earlier atom may stand in, or both of two twins would seem useless.
+    """
+    nearest = np.abs(np.tril(coding.dictionary.gram, -1)).max(axis=1)
+    return coding.energies * np.maximum(1 - nearest**2, 0) + 1e-9 * coding.energies.mean()
 
 
 def _splits(

@@ -10,7 +10,7 @@ from tensorsweep.solvers.dictionary.atoms import Dictionary
 from tensorsweep.solvers.dictionary.checks import at_least_zero
 from tensorsweep.solvers.dictionary.coding import Coding
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
-from tensorsweep.solvers.dictionary.separable import mode_pair
+from tensorsweep.solvers.dictionary.separable import contract, rearrange
 from tensorsweep.solvers.dictionary.spheres import Point, conjugate_gradients
 from tensorsweep.solvers.parameters import count
 
@@ -41,7 +41,7 @@ class SeDiL(DictionaryLearner):
     sharpness: float = 1.0
     incoherence: float = 0.001
     steps: int = 5
-    batch_size: int = 1024
+    batch_size: int = 512
 
     def check_shape(self, shape: Sequence[int]) -> None:
         super().check_shape(shape)
@@ -86,12 +86,15 @@ class Objective:
         gradient = [
             dictionary.correlate(errors) + 2 * self.penalty * self.sharpness * codes / swell
         ]
+        whole = rearrange(codes.T @ errors, *zip(*(f.shape for f in factors), strict=True))
         for mode, factor in enumerate(factors):
-            partial, unfolded = mode_pair(codes, errors, factors, mode)
+            fit = contract(whole, mode, factors[:mode] + factors[mode + 1 :], 1).reshape(
+                factor.shape
+            )
             overlaps = factor @ factor.T - np.eye(len(factor))
             room = np.maximum(1 - overlaps**2, 1e-6)
             value -= self.barrier * np.log(room).sum()
-            gradient.append(partial @ unfolded.T + 4 * self.barrier * (overlaps / room) @ factor)
+            gradient.append(fit + 4 * self.barrier * (overlaps / room) @ factor)
         return float(value), gradient
 
     def step_sizes(self, point: Point) -> Point:

@@ -12,7 +12,6 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from tensorsweep.algebra.decompositions import cp_als, cp_to_tensor
-from tensorsweep.algebra.tensor import multi_mode_dot, unfold
 
 Factors = list[np.ndarray]
 
@@ -38,17 +37,18 @@ def kronecker_sum(factors: Factors) -> np.ndarray:
     return fold_back(tensor, [f.shape[1] for f in factors], [f.shape[2] for f in factors])
 
 
-def mode_pair(
-    codes: np.ndarray, signals: np.ndarray, factors: Sequence[np.ndarray], mode: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """(Z, Y_(k)), such that signals = codes @ ⊗factors reads Y_(k) = factors[k]ᵀ Z.
+def contract(tensor: np.ndarray, mode: int, others: list[np.ndarray], count: int) -> np.ndarray:
+    """Row c is `tensor` contracted, along every mode but `mode`, with row c of each of `others`.
 
-    Z is the dense codes multiplied by the other factors (p_k, m_k), unfolded along `mode`.
+    One mode goes at a time, since the rows' Kronecker products would fill the memory at high ranks.
     """
-    sides = [None if k == mode else f.T.astype(codes.dtype) for k, f in enumerate(factors)]
-    partial = multi_mode_dot(codes.reshape(-1, *(len(f) for f in factors)), sides)
-    samples = signals.reshape(-1, *(f.shape[1] for f in factors))
-    return unfold(partial, mode + 1), unfold(samples, mode + 1)
+    tensor = np.moveaxis(tensor, mode, -1)
+    if not others:
+        return np.tile(tensor, (count, 1))
+    result = others[0].reshape(count, -1) @ tensor.reshape(len(tensor), -1)
+    for rows in others[1:]:
+        result = rows.reshape(count, 1, -1) @ result.reshape(count, rows.size // count, -1)
+    return result.reshape(count, -1)
 
 
 def fit_factors(
