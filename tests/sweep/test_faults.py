@@ -113,3 +113,20 @@ def test_attaching_to_a_running_scheduler_leaves_it_running_and_clean(project):
     assert "Computed 20 runs" in project.sweep()
     assert worker.poll() is None
     assert not descendants(worker, "execution.child")
+
+
+def test_compiling_does_not_count_toward_the_timeout(project):
+    (project.folder / "compiled.py").write_text(
+        "import time, numba.extending\n"
+        "def one(): ...\n"
+        "@numba.extending.overload(one)\n"
+        "def compile_slowly():\n"
+        "    time.sleep(2)\n"
+        "    return lambda: 1.0\n"
+        "class Compiled:\n"
+        "    def fit(self, values):\n"
+        "        self.level_ = numba.njit(lambda: one())()\n"
+    )
+    project.write(toy(solvers={"c": {"use": "compiled.py:Compiled"}}, timeout=1.5))
+    project.sweep()
+    assert project.results().data.status.item() == "ok"

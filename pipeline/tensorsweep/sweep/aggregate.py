@@ -163,6 +163,7 @@ def _success(experiment: Experiment, table: _Table, runs: Runs) -> dict[str, xr.
     variables["threshold_status"] = xr.Variable(dims, statuses)
     for row, rate in enumerate(threshold.RATES):
         for column, end in enumerate(("", "_low", "_high")):
-            name = f"threshold_{rate * 100:.0f}{end}"
-            variables[name] = xr.Variable(dims, points[..., row, column])
+            variables[f"threshold_{rate * 100:.0f}{end}"] = xr.Variable(
+                dims, points[..., row, column]
+            )
     return variables

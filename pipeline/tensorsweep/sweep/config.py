@@ -12,6 +12,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    field_validator,
     model_validator,
 )
 from ruamel.yaml import YAML
@@ -42,7 +43,7 @@ class Search(Model):
     axis: str
     start: float = Field(alias="from", allow_inf_nan=False)
     to: float = Field(allow_inf_nan=False)
-    log: bool | None = Field(None, description="By default, true if the range is positive.")
+    log: bool | None = Field(default=None, description="By default, true if the range is positive.")
 
 
 class ExtraMetric(Model):
@@ -62,7 +63,9 @@ class ExtraMetric(Model):
 class Storage(Model):
     """What each experiment keeps on disk besides its numbers."""
 
-    estimates: Literal["first", "all", "none"] = Field("first", description="Which replicates.")
+    estimates: Literal["first", "all", "none"] = Field(
+        default="first", description="Which replicates."
+    )
     estimates_budget: ByteSize = ByteSize(256_000_000)
     draws_budget: ByteSize = ByteSize(64_000_000)
 
@@ -73,12 +76,18 @@ class Cluster(BaseModel):
     model_config = ConfigDict(extra="allow", frozen=True)
 
     kind: Literal["local", "slurm", "attach"] = "local"
-    address: str | None = Field(None, description="A running scheduler, such as tls://host:8786.")
-    workers: PositiveInt | None = Field(None, description="Local workers; by default --cores.")
-    jobs: PositiveInt = Field(16, description="The most SLURM jobs at once.")
-    threads: PositiveInt = Field(1, description="BLAS threads for each run.")
-    memory: ByteSize | None = Field(None, description="For each local worker or SLURM job.")
-    host: str | None = Field(None, description="The name under which jobs reach the scheduler.")
+    address: str | None = Field(
+        default=None, description="A running scheduler, such as tls://host:8786."
+    )
+    workers: PositiveInt | None = Field(
+        default=None, description="Local workers; by default --cores."
+    )
+    jobs: PositiveInt = Field(default=16, description="The most SLURM jobs at once.")
+    threads: PositiveInt = Field(default=1, description="BLAS threads for each run.")
+    memory: ByteSize | None = Field(default=None, description="For each local worker or SLURM job.")
+    host: str | None = Field(
+        default=None, description="The name under which jobs reach the scheduler."
+    )
     dashboard: bool = False
 
     @model_validator(mode="before")
@@ -104,28 +113,36 @@ class Experiment(Model):
     """One problem, swept over one grid."""
 
     problem: str = Field(description="A built-in problem, or file.py:NAME.")
-    data: Block = Field({}, description="The source and its fixed parameters.")
-    grid: Block = Field({}, description="Axes: lists, ranges, or {zip: ...}.")
+    data: Block = Field(default={}, description="The source and its fixed parameters.")
+    grid: Block = Field(default={}, description="Axes: lists, ranges, or {zip: ...}.")
     solvers: dict[str, Block | None] = Field(min_length=1, description="Label: parameters.")
     replicates: Annotated[int, Field(gt=0)] | None = Field(
-        None, description="By default 1; for a search, 100 runs for each threshold."
+        default=None, description="By default 1; for a search, 100 runs for each threshold."
     )
-    timeout: PositiveFloat | None = Field(None, description="Seconds for each fit.")
-    validation_folds: int = Field(5, ge=2, description="For parameters given as {tune: ...}.")
+    timeout: PositiveFloat | None = Field(default=None, description="Seconds for each fit.")
+    validation_folds: int = Field(
+        default=5, ge=2, description="For parameters given as {tune: ...}."
+    )
     metrics: dict[str, ExtraMetric] = {}
     success: Success | None = None
     search: Search | None = None
     description: str = ""
-    optional: bool = Field(False, description="Skip the experiment if its data is absent.")
+    optional: bool = Field(default=False, description="Skip the experiment if its data is absent.")
     references: list[Reference] = []
     figures: list[Figure] | None = None
-    quick: Block = Field({}, description="Keys that are replaced in the quick variant.")
+    quick: Block = Field(default={}, description="Keys that are replaced in the quick variant.")
+
+    @field_validator("data", "grid", "metrics", "quick", mode="before")
+    @classmethod
+    def _empty(cls, value: Any) -> Any:
+        """A block whose lines are all commented out reads as null."""
+        return {} if value is None else value
 
 
 class Config(Model):
     """A tensorsweep config."""
 
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     cluster: Cluster | None = None
     storage: Storage = Storage()
     experiments: dict[str, Experiment] = Field(min_length=1)

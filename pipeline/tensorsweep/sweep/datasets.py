@@ -59,7 +59,7 @@ def _frozen(array: Any) -> np.ndarray:
 
 
 def _checksum(array: np.ndarray) -> int:
-    return crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+    return crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
 
 
 class Store:
@@ -82,11 +82,8 @@ class Store:
             where = slice(rows.start, rows.stop) if rows else ...
             array = np.asarray(self._group[name][where])  # type: ignore[index]
             array = np.array(array.tolist(), dtype) if "U" in dtype else array
-            if (array.dtype.str, str(array.shape[bool(rows) :]), _checksum(array)) == (
-                dtype,
-                shape,
-                crc,
-            ):
+            found = array.dtype.str, str(array.shape[bool(rows) :]), _checksum(array)
+            if found == (dtype, shape, crc):
                 return _frozen(array)
         self.damaged = True
         return None
@@ -103,7 +100,10 @@ class Store:
 
     def load(self, recipe: str) -> Arrays | None:
         entries = self.recipes.get(recipe, {}).get("arrays", {})
-        arrays = {key: self._read(*entry[:3], None, entry[3]) for key, entry in entries.items()}
+        arrays = {
+            key: self._read(name, dtype, shape, None, crc)
+            for key, (name, dtype, shape, crc) in entries.items()
+        }
         return arrays if arrays and all(a is not None for a in arrays.values()) else None
 
 
@@ -180,11 +180,7 @@ class _Recorder(Context):
         if recipe not in self.recipes:
             entries = {}
             for key, array in self.loaded[1].items():
-                chunk = (
-                    max(1, ARRAY_CHUNK * len(array) // array.nbytes)
-                    if array.ndim and array.nbytes
-                    else 1
-                )
+                chunk = max(1, ARRAY_CHUNK // (array[:1].nbytes or 1)) if array.ndim else 1
                 name = self._write(key, array, chunk, [], read, args)
                 entries[key] = [name, array.dtype.str, str(array.shape), _checksum(array)]
             self.recipes[recipe] = {"arrays": entries}

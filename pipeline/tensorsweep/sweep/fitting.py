@@ -2,7 +2,6 @@
 
 import math
 import random
-import time
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -34,17 +33,16 @@ class Trial:
         parameters: Mapping[str, Any],
         tune: Mapping[str, list[Any]],
         seeded: bool,
-    ) -> tuple[list[Any], list[dict[str, Any]], float]:
-        """A fit and its chosen parameters for each training set, and the seconds they took."""
+    ) -> tuple[list[Any], list[dict[str, Any]]]:
+        """A fit and its chosen parameters for each training set."""
         _seed_globals(self.seed)
         fixed = {**parameters, "random_state": self.seed} if seeded else parameters
         fits, choices = [], []
-        start = time.perf_counter()
         for train in self.instance.train if self.instance.pooled else [self.instance.train]:
             best = self._choose(solver, fixed, tune, train) if tune else {}
             fits.append(self.protocol.fit(_build(solver, {**fixed, **best}), train))
             choices.append({**best, **(getattr(fits[-1], "chosen_", None) or {})})
-        return fits, choices, time.perf_counter() - start
+        return fits, choices
 
     def score(
         self, fits: list[Any], extra: Mapping[str, Callable[[Any, Instance], float]]

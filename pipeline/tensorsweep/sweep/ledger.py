@@ -109,8 +109,9 @@ class Writer(Ledger):
         try:
             self.sync(now=True)
         finally:
-            for file in (*self._files.values(), self._lock):
+            for file in self._files.values():
                 file.close()
+            self._lock.close()
 
     def append(self, entries: Iterable[Entry]) -> None:
         """Hand `entries` to the system at once, so that they outlive this process."""

@@ -90,7 +90,7 @@ class Experiment:
 
     def digest(self) -> str:
         """Changes with anything that shows in the experiment's dataset."""
-        ids = [entry.part.id for entry in (*self.points, *self.settings)]
+        ids = [p.part.id for p in self.points] + [s.part.id for s in self.settings]
         timeout = self.method and self.method.timeout
         meta = self.meta.model_dump_json(exclude={"config_file"})
         summary = repr((meta, self.dims, self.replicates, timeout, ids))

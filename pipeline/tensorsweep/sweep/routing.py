@@ -33,6 +33,7 @@ class Routing:
         self.axes: dict[str, Axis] = {}
         self.coords: dict[str, tuple[str, list[Any]]] = {}
         self.solvers: dict[str, Solver] = {}
+        self.searched = written.search.axis if written.search else None
         self._reserved = {*RESERVED, *problem.metrics, *written.metrics}
         for label, block in written.solvers.items():
             with at(f"solvers.{label}"):
@@ -80,7 +81,6 @@ class Routing:
                     grid[name] = [str(v) if isinstance(v, Path) else v for v in values]
 
     def _add_search(self, grid: dict[str, Any], search: config.Search | None) -> None:
-        self.searched = search and search.axis
         self.log_search = bool(search and (search.start > 0 if search.log is None else search.log))
         if search:
             if search.axis in grid:
@@ -167,7 +167,7 @@ class Routing:
         for label, solver in self.solvers.items():
             with at(f"solvers.{label}"):
                 known = {k: v for k, v in self._to_solvers.items() if k in solver.named.parameters}
-                mine = {}
+                mine: dict[str, Binding] = {}
                 for name, axis in own[label].items():
                     if (dim := dims[label, name]) not in self.axes:
                         self._add_axis(dim, name, axis, prefix=f"{label}_")

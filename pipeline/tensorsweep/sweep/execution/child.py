@@ -75,8 +75,8 @@ class Child:
         if isinstance(trial, BaseException):
             return Finished(runner.failure(key, trial))
         try:
-            clock = self.clock if task.method.timeout else bool
-            run, arrays = runner.compute(trial, task.method, setting, key, clock)  # type: ignore[arg-type]
+            tell = self.tell if task.method.timeout else None
+            run, arrays = runner.compute(trial, task.method, setting, key, tell)
             if unit.replicate >= task.keep_replicates or task.keep_count <= 0:
                 return Finished(run)
             packed = pack(arrays())
@@ -89,8 +89,8 @@ class Child:
             self.log(setting.part.name)
             return Finished(runner.failure(key, error))
 
-    def clock(self, running: bool) -> None:
-        self.send(Fitting(running))
+    def tell(self, seconds: float | None) -> None:
+        self.send(Fitting(seconds))
 
     def trial(self, task: Task, unit: Unit) -> Trial | BaseException | str:
         """The unit's instance; or why it could not be built; or the input file that changed."""

@@ -61,9 +61,9 @@ class Changed(Struct, tag=True, array_like=True):
 
 
 class Fitting(Struct, tag=True, array_like=True):
-    """The clock of the timeout starts or stops."""
+    """The clock of the timeout starts, at these seconds, or stops."""
 
-    running: bool
+    seconds: float | None
 
 
 class Done(Struct, tag=True, array_like=True):

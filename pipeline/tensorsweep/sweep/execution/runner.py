@@ -4,7 +4,7 @@ import sys
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache
@@ -18,6 +18,7 @@ from tensorsweep.problems import registry
 from tensorsweep.problems.api import Arrays
 from tensorsweep.results.status import Status
 from tensorsweep.sweep.datasets import Store, StoreContext, source_of
+from tensorsweep.sweep.execution.stopwatch import Stopwatch
 from tensorsweep.sweep.fitting import Trial
 from tensorsweep.sweep.plan import Method, Point, Setting
 from tensorsweep.sweep.records import Key, Run
@@ -37,30 +38,28 @@ def compute(
     method: Method,
     setting: Setting,
     key: Key,
-    clock: Callable[[bool], None] = lambda _: None,
+    tell: Callable[[float | None], None] | None = None,
 ) -> tuple[Run, Callable[[], Arrays]]:
-    """A run's record and its arrays. `clock` is told when the fit starts and when it ends."""
+    """A run's record and its arrays. `tell` hears when the clock starts and stops."""
     arguments = resolve(setting.solver), setting.parameters, setting.tune, setting.seeded
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        clock(True)
         try:
-            fits, choices, seconds = trial.fit(*arguments)
+            with Stopwatch(tell) as watch:
+                fits, choices = trial.fit(*arguments)
         except ValueError as error:
             if "read-only" not in str(error):
                 raise
             # The instance is shared, so a solver that works in place gets its own copy.
             trial = replace(trial, instance=deepcopy(trial.instance))
-            clock(True)
-            fits, choices, seconds = trial.fit(*arguments)
-        finally:
-            clock(False)
+            with Stopwatch(tell) as watch:
+                fits, choices = trial.fit(*arguments)
         metrics, arrays = trial.score(fits, {k: resolve(v) for k, v in method.metrics.items()})
     warned = any(warning.category.__name__ == "ConvergenceWarning" for warning in caught)
     converged = all(getattr(fit, "converged_", not warned) for fit in fits)
     counts = [np.max(n) for fit in fits if (n := getattr(fit, "n_iter_", None)) is not None]
     status = Status.OK if converged else Status.NOT_CONVERGED
-    run = Run(*key, status, seconds, int(sum(counts)) if counts else None)
+    run = Run(*key, status, watch.seconds, int(sum(counts)) if counts else None)
     run.metrics = {name: "inf" if value == np.inf else value for name, value in metrics.items()}
     run.chosen = _commonest(choices) if choices[0] else None
 
@@ -88,7 +87,7 @@ def failure(key: Key, error: BaseException) -> Run:
     return Run(*key, status, message=message)
 
 
-def _commonest(choices: list[Mapping[str, Any]]) -> dict[str, Any]:
+def _commonest(choices: list[dict[str, Any]]) -> dict[str, Any]:
     """Each chosen parameter in plain types; over several folds, its most frequent value."""
     result = {}
     for name in choices[0]:

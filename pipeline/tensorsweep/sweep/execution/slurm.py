@@ -58,7 +58,7 @@ class SlurmPool(Pool):
         """`need` is the memory of the largest run, which sizes the jobs unless the config does."""
         super().__init__(cluster)
         extra = {key.replace("-", "_"): value for key, value in (cluster.model_extra or {}).items()}
-        self._options = DEFAULTS | {"cores": cluster.threads} | extra
+        self._options: dict[str, Any] = DEFAULTS | {"cores": cluster.threads} | extra
         self._per_job = max(1, int(self._options["cores"]) // cluster.threads)
         memory = cluster.memory or self._per_job * max(MIN_MEMORY, int(1.5 * need))
         self._options = {"processes": self._per_job, "memory": str(int(memory))} | self._options
@@ -88,14 +88,15 @@ class SlurmPool(Pool):
             name for name in os.environ if name.startswith(("SLURM_MEM", "SLURM_CPU"))
         ]:
             del os.environ[variable]
-        options = dict(self._options)
+        options: dict[str, Any] = dict(self._options)
         scheduler = self._private(stack) | options.pop("scheduler_options", {})
         if self.cluster.host or not options.get("interface"):
             scheduler.setdefault("host", self.cluster.host or socket.gethostname())
         prologue = ["export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'"]
         arguments = ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
         # The keys last for this sweep only, in files that only this user can read.
-        options = {"security": True, "shared_temp_directory": str(STATE.absolute())} | options
+        options.setdefault("security", True)
+        options.setdefault("shared_temp_directory", str(STATE.absolute()))
         options["job_script_prologue"] = prologue + list(options.get("job_script_prologue", []))
         options["worker_extra_args"] = arguments + list(options.get("worker_extra_args", []))
         try:

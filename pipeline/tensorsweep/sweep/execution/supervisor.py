@@ -137,8 +137,8 @@ class Supervisor:
                             self.close()
                         return
                     if isinstance(message, Fitting):
-                        limit = task.method.timeout
-                        deadline = time.monotonic() + limit if message.running and limit else None
+                        limit, used = task.method.timeout or 0, message.seconds
+                        deadline = None if used is None else time.monotonic() + limit - used
                     else:
                         results.append(message)
                 if (now := time.monotonic()) > next_check and len(results) < expected:
