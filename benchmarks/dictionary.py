@@ -156,7 +156,8 @@ def _denoisers(
 
 def _recovery() -> Iterator[Row]:
     """Each learner on as many samples as it needs; SPAMS on as many as K-SVD."""
-    drawn = Synthetic(shape=(5, 3, 4), atoms=(7, 4, 5), n_samples=5000).instance(Context(7))
+    source = Synthetic.model_validate({"shape": (5, 3, 4), "atoms": (7, 4, 5), "n_samples": 5000})
+    drawn = source.instance(Context(7))
     samples, truth = drawn.train.samples, drawn.truth.atoms
 
     def share(atoms: np.ndarray) -> str:

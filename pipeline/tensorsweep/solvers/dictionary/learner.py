@@ -57,7 +57,8 @@ class DictionaryLearner(SparseModel):
         """Learn a dictionary from the samples `X` of shape (n, *shape)."""
         signals = self._begin(X)
         trace: list[float] = []
-        dictionary, tried = self._alternate(signals, self._start(signals), trace), []
+        tried: list[int] = []
+        dictionary = self._alternate(signals, self._start(signals), trace)
         # The sparsity shows only in a good dictionary, so the two are found in turn.
         while self.chosen_ and self.converged_ and len(tried) < 4:
             tried.append(self.chosen_["sparsity"])

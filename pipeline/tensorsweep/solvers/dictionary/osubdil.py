@@ -27,7 +27,9 @@ class OSubDil(DictionaryLearner):
     Parameters
     ----------
     batch_size : samples in a mini-batch.
-    forgetting : batch t counts in proportion to t to this power. See `DictionaryLearner` for the rest.
+    forgetting : batch t counts in proportion to t to this power.
+
+    See `DictionaryLearner` for the other parameters.
 
     Ghassemi, Shakeri, Sarwate and Bajwa, IEEE Transactions on Signal Processing, 2020.
     """

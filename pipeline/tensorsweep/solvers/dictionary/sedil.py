@@ -101,11 +101,8 @@ class Objective:
         """Rough inverse curvatures: the codes' and each factor atom's differ by orders of size."""
         codes, *factors = point
         energies = np.square(codes).sum(axis=0, dtype=float).reshape([len(f) for f in factors])
-        sizes = [
-            np.float32(
-                1 / (2 * self.penalty * self.sharpness + codes.shape[1] / self.signals.shape[1])
-            )
-        ]
+        redundancy = codes.shape[1] / self.signals.shape[1]
+        sizes = [np.array(1 / (2 * self.penalty * self.sharpness + redundancy), codes.dtype)]
         for mode in range(len(factors)):
             curvature = unfold(energies, mode).sum(axis=1, keepdims=True)
             sizes.append(1 / (curvature + 0.01 * curvature.mean()))

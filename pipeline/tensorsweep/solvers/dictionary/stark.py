@@ -68,12 +68,16 @@ class STARK(DictionaryLearner):
     def _escape(self, coding: Coding, failures: int) -> Dictionary:
         """Split a slice of the nearest sum of products or, at every other attempt, single atoms."""
         atoms, dtype = coding.dictionary.atoms.astype(np.float64), coding.signals.dtype
-        if failures % 2:
-            return Dictionary(split_atoms(coding, failures // 2), dtype)
+        attempt = failures
+        # With few uses of each atom, moving single atoms lowers the error only by overfitting.
+        if coding.codes.nnz >= 20 * len(atoms):
+            attempt, singly = divmod(failures, 2)
+            if singly:
+                return Dictionary(split_atoms(coding, attempt), dtype)
         tensor = rearrange(atoms, self.grid_, self.shape_)
         values = np.linalg.svdvals(unfold(tensor, int(np.argmax(tensor.shape))))
         factors = fit_factors(atoms, self.grid_, self.shape_, int((values > 0.3 * values[0]).sum()))
-        split = Dictionary.from_factors(split_slices(coding, factors, failures // 2), dtype)
+        split = Dictionary.from_factors(split_slices(coding, factors, attempt), dtype)
         return Dictionary(split.atoms, dtype)
 
 
