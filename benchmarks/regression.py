@@ -16,7 +16,7 @@ from tensorsweep.problems.api import Context
 from tensorsweep.problems.regression.synthetic import Synthetic
 from tensorsweep.solvers.regression import PGDCP, SVR, TPGD, Lasso, PGDTucker, Ridge, SparseTucker
 
-PUBLISHED = {"shape": (50, 50, 30), "true_rank": 3, "true_sparsity": (6, 6, 4)}
+PUBLISHED: dict[str, Any] = {"shape": (50, 50, 30), "true_rank": 3, "true_sparsity": (6, 6, 4)}
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,12 @@ def rows(large: bool) -> Iterator[Row]:
     yield from compare(case, SparseTucker(), one_pass(case))
 
     yield from structured(small, 2, 6)
-    odd = {"shape": (13, 7, 9, 5), "true_rank": 2, "true_sparsity": 2, "core": "gaussian"}
+    odd: dict[str, Any] = {
+        "shape": (13, 7, 9, 5),
+        "true_rank": 2,
+        "true_sparsity": 2,
+        "core": "gaussian",
+    }
     case = draw(np.float64, **odd, n_samples=500, design="uniform")
     yield from structured(case, 2, 4)
     yield from flat(case)
@@ -136,8 +141,8 @@ def rows(large: bool) -> Iterator[Row]:
     yield from structured(case, 4, 24)
 
     if large:
-        for sizes in {"shape": (100, 100, 60), "n_samples": 900}, {"n_samples": 7000}:
-            case = draw(**PUBLISHED | sizes)
+        for shape, n in ((100, 100, 60), 900), ((50, 50, 30), 7000):
+            case = draw(shape=shape, true_rank=3, true_sparsity=(6, 6, 4), n_samples=n)
             for model in SparseTucker(3), TPGD(3, [22, 22, 18]):
                 yield from compare(case, model, one_pass(case))
             del case

@@ -87,3 +87,12 @@ def test_at_full_rank_the_fit_is_ridge_regression(draw):
 def test_sparsity_saves_samples(draw, error):
     X, y, B = draw(shape=(30, 30, 10), true_sparsity=3, n_samples=220)
     assert error(TPGD(2, 8).fit(X, y).coef_, B) < 0.05 < error(PGDTucker(2).fit(X, y).coef_, B)
+
+
+def test_more_parameters_than_samples_is_no_worse_than_zero(draw, error):
+    X, y, B = draw(shape=(30, 30, 10), n_samples=100)
+    assert (
+        error(PGDTucker(2).fit(X, y).coef_, B)
+        < 1.05
+        < error(PGDTucker(2, alpha=0).fit(X, y).coef_, B)
+    )

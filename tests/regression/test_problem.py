@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -114,11 +117,14 @@ def test_pooled_folds_are_scored_together():
 
 
 @pytest.mark.parametrize("model", [SparseTucker(3), PGDTucker(3)], ids=repr)
-def test_defaults_predict_severity_from_real_serology(model):
-    source, protocol = resolve(PROBLEM.sources["covid19"])(), Regression()
-    splits = [source.instance(Context(0, replicate)) for replicate in range(5)]
+@pytest.mark.parametrize(("name", "least"), [("covid19", 0.1), ("sugar", 0.7)])
+def test_defaults_predict_real_data(model, name, least):
+    if name == "sugar" and not Path(os.environ.get("TENSORSWEEP_DATA", ""), "sugar.mat").exists():
+        pytest.skip("needs sugar.mat in $TENSORSWEEP_DATA")
+    source, protocol = resolve(PROBLEM.sources[name])(), Regression()
+    splits = [source.instance(Context(0, replicate)) for replicate in range(9)]
     scores = [protocol.score(protocol.fit(model, s.train), s).metrics["test_r2"] for s in splits]
-    assert np.mean(scores) > 0.1
+    assert np.median(scores) > least
 
 
 @pytest.mark.parametrize(

@@ -120,9 +120,9 @@ def _ridge(
     size, n = features.shape
     if size == 0:
         return np.zeros(0)
-    start = np.zeros(size)
+    start: np.ndarray = np.zeros(size)
     if rng is not None:
-        start = rng.normal(0, np.sqrt(variance), size)
+        start = np.sqrt(variance) * rng.standard_normal(size)
         target = target + rng.standard_normal(n) - start @ features
     gram = features @ features.T if size <= n else features.T @ features
     gram.flat[:: len(gram) + 1] += max(1 / variance, 1e-14 * gram.trace())

@@ -110,7 +110,7 @@ def _extrapolate(history: list[Point], step: float) -> np.ndarray:
     if older:
         changes = np.stack([last.residual - point.residual for point in older], axis=1)
         weights = np.linalg.lstsq(changes, last.residual, rcond=1e-6)[0]
-    return sum(
-        weight * (point.coef + step * point.descent)
-        for weight, point in zip([*weights, 1 - weights.sum()], history, strict=True)
-    )
+    result = (1 - weights.sum()) * (last.coef + step * last.descent)
+    for weight, point in zip(weights, older, strict=True):
+        result += weight * (point.coef + step * point.descent)
+    return result

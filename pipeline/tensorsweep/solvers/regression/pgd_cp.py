@@ -34,7 +34,8 @@ class PGDCP(ProjectedGradient):
         search.walk("rank", range(2, prod(shape) // max(shape) + 1), patience=2)
 
     def _projection(self, sizes: Sizes) -> Projection:
-        rank, factors = sizes["rank"], None
+        rank = sizes["rank"]
+        factors: list[np.ndarray] = []
 
         def project(tensor: np.ndarray) -> np.ndarray:
             nonlocal factors
@@ -43,8 +44,8 @@ class PGDCP(ProjectedGradient):
             if tensor.ndim <= 2:
                 return multi_mode_dot(core, bases)
             # A term that has vanished would stay at zero, so the fit then starts afresh.
-            warm = factors is not None and factors[-1].any(axis=0).all()
-            start = [u.T @ f for u, f in zip(bases, factors or (), strict=True)] if warm else None
+            warm = factors and factors[-1].any(axis=0).all()
+            start = [u.T @ f for u, f in zip(bases, factors, strict=True)] if warm else None
             parts = cp_als(core, rank, start, sweeps=10)
             factors = [u @ part for u, part in zip(bases, parts, strict=True)]
             return cp_to_tensor(factors)

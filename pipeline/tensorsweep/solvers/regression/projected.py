@@ -82,10 +82,10 @@ class ProjectedGradient(LinearRegressor):
         sizes, start = self._sizes(design.shape), None
         free = [name for name in sizes if is_auto(getattr(self, name))]
         if free:
-            search = Search(design, lambda *trial: self._fit(*trial, penalties).coef, sizes)
+            search = Search(design, lambda *trial: self._fit(penalties, *trial).coef, sizes)
             self._choose(search, design.shape)
             sizes, start = search.best, search.start
-        fit = self._fit(design, sizes, start, penalties)
+        fit = self._fit(penalties, design, sizes, start)
         fit.chosen |= {name: sizes[name] for name in free}
         return fit
 
@@ -103,10 +103,10 @@ class ProjectedGradient(LinearRegressor):
 
     def _fit(
         self,
+        penalties: list[tuple[float, Basis, float]],
         design: Design,
         sizes: Sizes,
         start: np.ndarray | None,
-        penalties: list[tuple[float, Basis, float]],
     ) -> Fit:
         """The fit at fixed sizes, under the penalty with the least estimated test error."""
         size = self._n_parameters(sizes, design.shape)
