@@ -45,6 +45,12 @@ def test_a_correction_passes_the_model(correction, ratio, measurement, moving_sp
     assert error(TSPR(2, 3, correction=correction).fit(A, y), moving_spot) < 0.3 * plain
 
 
+def test_bayes_improves_on_auto_ranks(error):
+    instance = Mnist(ratio=0.5, n_frames=20).instance(Context())
+    plain = error(TSPR().fit(*instance.train), instance.truth)
+    assert error(TSPR(correction="bayes").fit(*instance.train), instance.truth) < 0.8 * plain
+
+
 @pytest.mark.parametrize("noise", [0, 0.1])
 def test_bayes_leaves_a_true_model_no_worse(noise, measurement, draw, error):
     A, y, truth = draw(measurement=measurement, noise=noise)

@@ -40,6 +40,7 @@ class RankSearch:
     held: Measurements
     given: Sequence[int | None]
     """The rank along (frames, rows, cols), or None for each that is to be chosen."""
+    try_full: bool
 
     @property
     def limits(self) -> tuple[int, ...]:
@@ -55,7 +56,7 @@ class RankSearch:
         tried = {best.ranks}
         while (better := self._better_neighbour(best, tried)) is not None:
             best = better
-        if best.loss <= self._rounding or best.ranks == self.limits:
+        if not self.try_full or best.loss <= self._rounding or best.ranks == self.limits:
             return best
         # The error peaks where parameters and measurements are equal in number, and can fall again
         # beyond: at full rank, the last stage only nudges each frame onto its measurements.

@@ -84,7 +84,9 @@ class TSPR(LowRank):
     ) -> tuple[Tucker, Progress]:
         """Choose the missing ranks on a split, then fit all the measurements at those ranks."""
         search_rng = rng.spawn(1)[0]
-        search = RankSearch(*data.hold_out(self.holdout, search_rng), given)
+        # A full-rank fit can meet every measurement, which leaves "bayes" nothing to learn from.
+        try_full = self.correction != "bayes"
+        search = RankSearch(*data.hold_out(self.holdout, search_rng), given, try_full)
         width = given[0] or min(_SEARCH_WIDTH, data.shape[0], data.shape[1] * data.shape[2])
         candidates = []
         for x in self._starts(search.training, width, search_rng):
