@@ -96,6 +96,7 @@ def test_a_fit_that_runs_out_of_rounds_says_so():
         (KSVD(n_atoms=480), InfeasibleError, "along each mode"),
         (BCD(n_atoms=[2, 2, 2]), InputError, "3 entries"),
         (TeFDiL(rank=0), InputError, "rank"),
+        (BCD(coder="fista", alpha=0), InputError, "above 0"),
         (STARK(penalty=-1), InputError, "penalty"),
         (SeDiL(coder="lars"), InputError, "omp, fista"),
         (OSubDil(batch_size=0.5), InputError, "batch_size"),

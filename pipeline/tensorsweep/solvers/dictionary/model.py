@@ -58,7 +58,8 @@ class SparseModel(TransformerMixin, BaseEstimator):
             self._grid(shape)
         if self.max_residual is not None:
             at_least_zero("max_residual", self.max_residual)
-        at_least_zero("alpha", self.alpha)
+        if not at_least_zero("alpha", self.alpha):
+            raise InputError("alpha must be above 0, or the codes would not be sparse")
         one_of("coder", self.coder, ("omp", "fista"))
 
     def transform(self, X: np.ndarray) -> csr_array:
