@@ -1,0 +1,1 @@
+"""Figures: what they show, how matplotlib draws them, and what the page needs to redraw them."""

@@ -1,0 +1,1 @@
+"""The numbers of a report. Arrays have replicates along their last axis."""

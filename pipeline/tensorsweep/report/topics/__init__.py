@@ -1,0 +1,1 @@
+"""What a page says. Each module turns an experiment into findings, figures and tables."""

@@ -1,0 +1,142 @@
+"""Curves, heat maps and scatter plots: those that the grid implies, or that a config asks for."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tensorsweep.errors import InputError
+from tensorsweep.report.axis import Axis
+from tensorsweep.report.experiment import Experiment
+from tensorsweep.report.figures.chart import Chart
+from tensorsweep.report.statistics.summary import standings, summarise
+from tensorsweep.report.text import in_sentence, listed, plain, slug
+from tensorsweep.report.topics.charts import metric_chart
+from tensorsweep.report.topics.topic import Finding, Topic
+from tensorsweep.results.meta import Figure
+
+MOST_AXES = 5
+MOST_METRICS = 6
+
+
+def topic(whole: Experiment, shown: Experiment) -> Topic:
+    found = Topic()
+    if whole.meta.searched:
+        return found
+    chosen = whole.meta.figures
+    specs = _implied(shown) if chosen is None else chosen
+    for spec in specs:
+        try:
+            # A slice of the grid is thinned afresh, so that it keeps the values that it names.
+            part = whole.select(whole.locate(spec.at)) if spec.at else shown
+            part = part.thinned(shown.points // len(specs) + 1000) if spec.at else part
+            found.figures.append(_chart(part, spec))
+        except InputError as error:
+            if chosen is not None:
+                lead = f"The figure of {spec.y} against {spec.x} was left out"
+                found.findings.append(Finding("warning", lead, f"Reason: {error}."))
+    return found
+
+
+def _implied(experiment: Experiment) -> list[Figure]:
+    if not experiment.ranked:
+        return []
+    headline, *others = experiment.ranked
+    axes = experiment.axes_by_interest[:MOST_AXES] or [""]
+    figures = [Figure(x=dim, y=headline) for dim in axes]
+    figures += [Figure(kind="heatmap", x=axes[0], y=dim) for dim in axes[1:2]]
+    figures += [Figure(x=axes[0], y=metric) for metric in others[:MOST_METRICS]]
+    figures += [Figure(kind="scatter", x="seconds", y=headline)]
+    figures += [Figure(x=dim, y="seconds") for dim in axes[:1] if dim]
+    drawn = {(figure.kind, figure.x, figure.y) for figure in figures}
+    return figures + [f for f in experiment.problem.figures if (f.kind, f.x, f.y) not in drawn]
+
+
+def _chart(experiment: Experiment, spec: Figure) -> Chart:
+    metric = spec.y
+    if spec.kind == "heatmap":
+        metric = spec.color or next(iter(experiment.meta.metrics))
+    experiment = _with_solvers(experiment, spec, metric)
+    chart = {"curve": _curve, "heatmap": _heat_map, "scatter": _scatter}[spec.kind](
+        experiment, spec, metric
+    )
+    held = [f"{name} = {value}" for name, value in spec.at.items()]
+    return replace(
+        chart,
+        key=slug("-".join([chart.key, *(item.replace(" ", "") for item in held)])),
+        title=plain(spec.title) if spec.title else chart.title,
+        caption=f"At {listed(held)}. " * bool(held) + chart.caption,
+        log_x=chart.log_x if spec.log_x is None else spec.log_x,
+        log_y=chart.log_y if spec.log_y is None else spec.log_y,
+    )
+
+
+def _with_solvers(experiment: Experiment, spec: Figure, metric: str) -> Experiment:
+    """Only the solvers that are asked for, and that have something to draw."""
+    keep = np.array([key in (spec.solvers or [key]) for key in experiment.solvers.keys])
+    for name in {metric, spec.x if spec.kind == "scatter" else metric} - {"success"}:
+        if name not in experiment.metrics:
+            raise InputError(f"no run has {name}")
+        medians = summarise(experiment, name)["median"].values
+        keep &= ~np.isnan(medians.reshape(len(keep), -1)).all(1)
+    if not keep.any():
+        raise InputError("no run has finished")
+    return experiment if keep.all() else experiment.select({"solver": np.flatnonzero(keep)})
+
+
+def _dimension(experiment: Experiment, name: str) -> str:
+    for dim, axis in experiment.grid.items():
+        if name == dim or name in axis.columns:
+            return dim
+    raise InputError(f"{name} is not an axis with several values")
+
+
+def _curve(experiment: Experiment, spec: Figure, metric: str) -> Chart:
+    along = _dimension(experiment, spec.x) if spec.x else None
+    if along and spec.x in (axis := experiment.grid[along]).columns and len(axis.columns) > 1:
+        # Of zipped parameters, the one that is named leads.
+        columns = {spec.x: axis.columns[spec.x]} | axis.columns
+        axis = Axis.of(along, axis.keys, columns, experiment.problem.labels)
+        experiment = replace(experiment, grid=experiment.grid | {along: axis})
+        experiment = experiment.select({along: np.argsort(axis.places)})
+    return metric_chart(experiment, metric, along)
+
+
+def _heat_map(experiment: Experiment, spec: Figure, metric: str) -> Chart:
+    along, across = _dimension(experiment, spec.x), _dimension(experiment, spec.y)
+    if along == across:
+        raise InputError("a heat map needs two different axes")
+    chart = metric_chart(experiment, metric, along)
+    varied = [
+        i for i in standings(experiment) if all(experiment.varies(i, d) for d in (along, across))
+    ]
+    return replace(
+        chart,
+        kind="heatmap",
+        key=slug(f"{metric}-map-{along}-{across}"),
+        title=f"{plain(chart.y_label)} over {listed(in_sentence(experiment.grid[dim].label) for dim in (along, across))}",
+        caption="Each cell is the median over replicates." * (metric != "success"),
+        across=across,
+        band=None,
+        baseline=None,
+        start={"solver": int(varied[0]) if varied else 0},
+    )
+
+
+def _scatter(experiment: Experiment, spec: Figure, metric: str) -> Chart:
+    # Time changes most with the data; the size of a model, with the solver's own settings.
+    own = experiment.solver_axes if spec.x != "seconds" else []
+    along = next(iter(own or experiment.axes_by_interest), None)
+    chart, other = (metric_chart(experiment, name, along) for name in (metric, spec.x))
+    each = f" A solver has a point for each {experiment.grid[along].title}." if along else ""
+    return replace(
+        chart,
+        kind="scatter",
+        key=slug(f"{metric}-vs-{spec.x}"),
+        title=f"{plain(chart.y_label)} against {in_sentence(other.y_label)}",
+        caption=chart.caption + each,
+        columns=chart.columns.assign({other.y: other.columns[other.y]}),
+        x=other.y,
+        x_label=other.y_label,
+        log_x=other.log_y,
+        baseline=None,
+    )

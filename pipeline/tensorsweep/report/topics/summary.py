@@ -1,0 +1,46 @@
+"""Every metric in every cell."""
+
+from tensorsweep.report.experiment import Experiment
+from tensorsweep.report.statistics.summary import run_counts, success_rates, summarise
+from tensorsweep.report.tables.table import (
+    Column,
+    Table,
+    axis_columns,
+    estimate_column,
+)
+from tensorsweep.report.text import percent, plain, score
+from tensorsweep.report.topics.topic import Topic, cell_frame, interval_sentence
+
+
+def topic(whole: Experiment, shown: Experiment) -> Topic:
+    if whole.meta.searched:
+        return Topic()
+    arrays = dict(run_counts(whole).data_vars)
+    columns = [Column(str(name).replace("_", " ").capitalize(), str(name)) for name in arrays]
+    if "success" in whole.data:
+        arrays |= success_rates(whole).drop_vars("runs").data_vars
+        columns.append(estimate_column("Success", "rate", percent))
+    trials = {metric.trials for metric in whole.metrics.values()}
+    for name, metric in whole.metrics.items():
+        summary = summarise(whole, name)
+        present = {
+            f"{name}_{part}": values for part, values in summary.items() if values.notnull().any()
+        }
+        arrays |= present
+        if present and name not in trials:
+            has_interval = f"{name}_low" in present and name in whole.ranked
+            interval = (f"{name}_low", f"{name}_high") if has_interval else None
+            columns.append(Column(plain(metric.label) or name, f"{name}_median", score, interval))
+    caption = "Medians, counting a failed run as the worst. The CSV adds quartiles."
+    if whole.replicates == 1 and any(column.interval for column in columns):
+        intervals = "With one replicate, the only intervals are binomial ones on proportions."
+    else:
+        intervals = interval_sentence(whole)
+    data = cell_frame(whole, whole.grid, arrays)
+    columns = [*axis_columns(whole.axes), *columns]
+    title = "All metrics"
+    return Topic(
+        tables=[
+            Table("summary", title, f"{caption} {intervals}", data, columns, folded=len(data) > 24)
+        ]
+    )

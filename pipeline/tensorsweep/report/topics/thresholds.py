@@ -1,0 +1,165 @@
+"""Success rates, the phase-transition map and its thresholds."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from tensorsweep.report.axis import Axis
+from tensorsweep.report.experiment import Experiment
+from tensorsweep.report.figures.chart import Chart
+from tensorsweep.report.statistics.summary import rates, success_rates
+from tensorsweep.report.statistics.verdicts import threshold_sign
+from tensorsweep.report.tables.table import Table, axis_columns, estimate_column, text_column
+from tensorsweep.report.text import counted, listed, number, percent, slug
+from tensorsweep.report.topics.charts import success_chart
+from tensorsweep.report.topics.topic import Finding, Topic, cell_frame
+
+BINS = 14
+"""A search's runs are gathered into at most this many bins along its axis."""
+MOST_SOLVERS = 6
+
+
+def topic(whole: Experiment, shown: Experiment) -> Topic:
+    success = whole.meta.success
+    if not success or "success" not in whole.data or whole.data["success"].isnull().all():
+        return Topic()
+    bound = f"below {success.below:g}" if success.above is None else f"above {success.above:g}"
+    criterion = f"{success.metric} {bound}"
+    if not has_thresholds(whole) or not success.axis:
+        chart = success_chart(
+            shown.axes, success_rates(shown), next(iter(shown.axes_by_interest), None)
+        )
+        return Topic([_overall(whole, criterion)], [chart])
+    axes, cube = (
+        _binned(shown, success.axis) if whole.meta.searched else (shown.axes, success_rates(shown))
+    )
+    chart = success_chart(axes, cube, success.axis if success.axis in axes else None)
+    chart = replace(chart, caption=f"Success is {criterion}. {chart.caption}")
+    figures = [_map(shown, chart), chart] if chart.along == success.axis else [chart]
+    return Topic(_findings(whole, criterion), [*figures], [_table(whole, criterion)])
+
+
+def has_thresholds(experiment: Experiment) -> bool:
+    return "threshold_50" in experiment.data
+
+
+def other_axes(experiment: Experiment) -> list[str]:
+    """The axes along which there is a threshold for each value."""
+    return [dim for dim in experiment.grid if dim in experiment.data["threshold_50"].dims]
+
+
+def _binned(experiment: Experiment, name: str) -> tuple[dict[str, Axis], xr.Dataset]:
+    places, outcomes = experiment.data[name].values, experiment.data["success"].values
+    tried = ~np.isnan(places + outcomes)
+    levels = np.unique(places[tried])
+    centres, edges = levels, (levels[1:] + levels[:-1]) / 2
+    if len(levels) > BINS:
+        space = np.geomspace if levels[0] > 0 and levels[-1] > 7 * levels[0] else np.linspace
+        points = space(levels[0], levels[-1], 2 * BINS + 1)
+        centres, edges = points[1::2], points[2:-1:2]
+        rounded = np.array([float(f"{centre:.3g}") for centre in centres])
+        centres = rounded if len(set(rounded)) == BINS else centres
+    member = (np.digitize(places, edges)[..., None] == np.arange(len(centres))) & tried[..., None]
+    axis = Axis.of(name, centres.tolist(), labels=experiment.problem.labels)
+    successes = (member & (outcomes == 1)[..., None]).sum(-2)
+    return experiment.axes | {name: axis}, rates(
+        (*experiment.dims, name), successes, member.sum(-2)
+    )
+
+
+def _map(experiment: Experiment, chart: Chart) -> Chart:
+    across = next((dim for dim in experiment.axes_by_interest if dim != chart.along), "solver")
+    binned = " A search's runs are binned, and white cells have none." * experiment.meta.searched
+    return replace(
+        chart,
+        kind="heatmap",
+        key=slug(f"phase-transition-{chart.along}-{across}"),
+        title="Phase transition",
+        caption=f"The share of runs that succeed. The line is the 50% contour.{binned}",
+        columns=chart.columns.assign(threshold_50=experiment.data["threshold_50"]),
+        across=across,
+        band=None,
+        contour="threshold_50",
+    )
+
+
+def _overall(experiment: Experiment, criterion: str) -> Finding:
+    cube, distinct = success_rates(experiment), experiment.distinct()
+    shares = []
+    for solver, name in enumerate(experiment.solvers.names):
+        won, runs = (
+            int(cube[k].values[solver][distinct[solver]].sum()) for k in ("successes", "runs")
+        )
+        shares += [f"{name} in {percent(won / runs)} of {counted(runs, 'run')}"] if runs else []
+    return Finding(
+        "result", f"Success means {criterion}", f"It is met by {listed(shares, 12)}.", "summary"
+    )
+
+
+def _findings(experiment: Experiment, criterion: str) -> list[Finding]:
+    assert experiment.meta.success
+    axis, dims = experiment.meta.success.axis, other_axes(experiment)
+    distinct, sign = experiment.distinct(dims), threshold_sign(experiment) or 1
+    ranked = []
+    for solver, name in enumerate(experiment.solvers.names):
+        statuses, middle, low, high, ninety = (
+            experiment.data[f"threshold_{part}"].values[solver][distinct[solver]]
+            for part in ("status", "50", "50_low", "50_high", "90")
+        )
+        found = ~np.isnan(middle)
+        missing = listed(
+            f"{status} at {counted(count, 'grid point')}" if len(middle) > 1 else str(status)
+            for status, count in zip(
+                *np.unique(statuses[~found].astype(str), return_counts=True), strict=True
+            )
+        )
+        if not found.any():
+            rank, lead, text = (
+                np.inf,
+                f"{name} has no threshold in the range of {axis}",
+                f"The criterion, {criterion}, is {missing}.",
+            )
+        else:
+            rank = sign * np.median(middle[found])
+            lead = f"{name} reaches {criterion} in half of its runs at {axis} = {_span(middle)}"
+            if len(middle) == 1:
+                ends = (
+                    "beyond the range" if np.isnan(end) else number(end)
+                    for end in (low[0], high[0])
+                )
+                text = f"The 95% interval is {' to '.join(ends)}. "
+            else:
+                text = f"That is the range over {listed(d for d in dims if experiment.varies(solver, d))}. "
+            text += (
+                "The 90% point is beyond the range."
+                if np.isnan(ninety).all()
+                else f"The 90% point is {_span(ninety)}."
+            )
+            text += f" The criterion is {missing}." * bool(missing)
+        ranked.append((rank, solver, Finding("result", lead, text, "thresholds")))
+    return [finding for *_, finding in sorted(ranked)[:MOST_SOLVERS]]
+
+
+def _span(values: np.ndarray) -> str:
+    return " to ".join(dict.fromkeys(map(number, (np.nanmin(values), np.nanmax(values)))))
+
+
+def _table(experiment: Experiment, criterion: str) -> Table:
+    assert experiment.meta.success
+    dims = other_axes(experiment)
+    arrays = {
+        name: array for name, array in experiment.data.items() if str(name).startswith("threshold_")
+    }
+    return Table(
+        "thresholds",
+        f"Thresholds in {experiment.meta.success.axis}",
+        f"Where 50% and 90% of runs have {criterion}, with 95% intervals. A dash is beyond the range.",
+        cell_frame(experiment, dims, {name: arrays[name] for name in sorted(map(str, arrays))}),
+        [
+            *axis_columns({dim: experiment.axes[dim] for dim in ("solver", *dims)}),
+            estimate_column("50% point", "threshold_50"),
+            estimate_column("90% point", "threshold_90"),
+            text_column("Status", "threshold_status"),
+        ],
+    )
