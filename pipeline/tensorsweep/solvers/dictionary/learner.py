@@ -57,12 +57,14 @@ class DictionaryLearner(SparseModel):
         """Learn a dictionary from the samples `X` of shape (n, *shape)."""
         signals = self._begin(X)
         trace: list[float] = []
-        tried: list[int] = []
         dictionary = self._alternate(signals, self._start(signals), trace)
         # The sparsity shows only in a good dictionary, so the two are found in turn.
-        while self.chosen_ and self.converged_ and len(tried) < 4:
-            tried.append(self.chosen_["sparsity"])
-            if (sparsity := choose_sparsity(signals, dictionary)) in tried:
+        for stage in range(4 if self.chosen_ else 0):
+            current, sparsity = self.chosen_["sparsity"], choose_sparsity(signals, dictionary)
+            if not stage and sparsity <= current and min(trace) > 0.1:
+                # A poor fit that asks for no more atoms may be stuck for want of them.
+                sparsity = 2 * current
+            if sparsity == current or not self.converged_:
                 break
             self._choose(sparsity)
             dictionary = self._alternate(signals, dictionary, trace)
