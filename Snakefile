@@ -22,11 +22,15 @@ rule all:
         LAUNCH.aggregated,
         LAUNCH.reported,
         expand("results/{name}.zarr", name=LAUNCH.names),
-        expand("reports/{name}.html", name=[*LAUNCH.names, "index"]),
+        expand("reports/{name}.html", name=LAUNCH.names),
         swept=LAUNCH.swept,
     localrule: True
     shell:
         STEP + " verdict {input.swept:q}"
+
+
+onerror:
+    LAUNCH.repeat_error()
 
 
 include: "workflow/rules/datasets.smk"

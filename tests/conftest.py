@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 def project(tmp_path, monkeypatch):
     from tests.support import Project
 
-    made = Project(tmp_path / "project")
+    made = Project(tmp_path / "my project é")
     monkeypatch.chdir(made.folder)
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield made

@@ -29,7 +29,6 @@ class Noisy(Source):
 
     def instance(self, context):
         values = self.true_level + self.noise * context.draw("noise", normal, self.n_samples)
-        values.flags.writeable = False
         return Instance((values,), self.true_level)
 
 

@@ -2,17 +2,21 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from tensorsweep.errors import InfeasibleError, InputError, SweepError
 
 
 @contextmanager
-def exit_on_error() -> Iterator[None]:
-    """End with the message alone, for the errors that a user can put right."""
+def exit_on_error(copy: Path | None = None) -> Iterator[None]:
+    """End with the message alone, for the errors that a user can put right. Keep a `copy`."""
     try:
         yield
     except (InputError, InfeasibleError, SweepError, OSError) as error:
         if not isinstance(error, BrokenPipeError):
             print(f"Error: {error}", file=sys.stderr)
+        if copy:
+            with suppress(OSError):
+                copy.write_text(f"Error: {error}")
         raise SystemExit(2 if isinstance(error, InputError) else 1) from None

@@ -67,3 +67,11 @@ def test_a_newer_format_is_refused(tmp_path):
     write_lines(tmp_path, b'{"type":"header","format":2}', b'{"type":"novelty"}')
     with pytest.raises(SweepError, match="newer tensorsweep"):
         Ledger(tmp_path)
+
+
+def test_a_failure_never_undoes_a_result(tmp_path):
+    late = batch(0, 0.0)
+    late.runs[0].status, late.runs[0].metrics = Status.TIMEOUT, None
+    with Writer(tmp_path) as ledger:
+        ledger.append([batch(0, 0.5), late])
+    assert values(tmp_path) == {0: 0.5}

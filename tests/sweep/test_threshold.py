@@ -5,7 +5,7 @@ from benchmarks.sweep_search import simulate
 from scipy.stats import norm
 from tests.support import Project, toy
 
-from tensorsweep.sweep.threshold import estimate
+from tensorsweep.sweep.threshold import estimate, next_round
 
 
 def test_intervals_cover_the_truth_and_beat_a_grid_of_twice_the_runs():
@@ -60,3 +60,20 @@ def test_a_grid_has_thresholds_too_and_a_falling_rate_is_understood(project):
     data = project.results().data.squeeze()
     assert data.threshold_50_low < 0.1 * 10**0.5 / norm.ppf(0.75) < data.threshold_50_high
     assert data.threshold_90 < data.threshold_50
+
+
+def test_a_constant_rate_has_no_threshold():
+    statuses = []
+    for seed in range(8):
+        rng, levels = np.random.default_rng(seed), np.zeros(0)
+        outcomes = rng.random(200) < 0.55
+        while len(levels) < 100:
+            levels = np.r_[levels, next_round(levels, outcomes[: len(levels)])]
+        statuses.append(estimate(levels, outcomes[: len(levels)], np.arange(len(levels))).status)
+    assert statuses.count("no trend") >= 7
+
+
+def test_a_metric_that_a_solver_lacks_is_no_failure(project):
+    project.write(toy(grid={"noise": [1, 2]}, success={"metric": "iterations", "below": 9}))
+    project.sweep()
+    assert project.results().data.threshold_status.item() == "no metric"

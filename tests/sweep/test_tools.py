@@ -55,3 +55,14 @@ def test_prune_spares_the_previous_version_and_other_configs(project):
 
     project.write(toy(replicates=9), file="other.yaml")
     assert "sweep.yaml has an experiment of that name" in project.cli("run", "other.yaml", status=2)
+
+
+def test_experiments_share_runs_and_a_typo_is_not_the_previous_version(project):
+    slow = toy(solvers={"mean": {"sleep": 0.5}})
+    project.write(experiments={"e": slow | {"timeout": 0.1}, "patient": slow})
+    assert "Computed 1 run " in project.sweep()
+    good = project.results().data.error.item()
+    project.edit("toy.py", "values.mean()", "values.maen()")
+    project.sweep(status=1)
+    project.edit("toy.py", "values.maen()", "values.max()")
+    assert project.results().details.previous_error.item() == good

@@ -3,11 +3,16 @@
 import os
 import pty
 import random
+import shutil
 import signal
 import subprocess
 import sys
 
+import pytest
 from tests.support import ROOT, Project, descendants, is_gone, toy, wait_for
+
+import tensorsweep
+from tensorsweep.errors import InputError
 
 SLOW = toy(solvers={"mean": {"sleep": 0.1}}, grid={"fault": ["none", "random"]}, replicates=120)
 
@@ -31,6 +36,12 @@ def test_after_an_error_the_outputs_are_written_and_the_next_run_retries(project
     (project.folder / "cured").touch()
     assert "Computed 1 run " in project.cli("run", "-c1")
     assert (project.open().status == "ok").all()
+
+    shutil.rmtree(project.folder / "results/e.zarr/error/c")
+    with pytest.raises(InputError, match="has lost its data"):
+        tensorsweep.load("e")
+    project.cli("run", "-c1")
+    assert project.open().error.notnull().all()
 
 
 def test_a_terminal_gets_a_live_bar_and_a_running_sweep_can_be_watched(project):

@@ -23,17 +23,17 @@ def add_config(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--quick", action="store_true", help="use the experiments' quick variants")
 
 
-def add_cores(parser: argparse.ArgumentParser) -> None:
-    every = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+def every_core() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
+
+def add_cores(parser: argparse.ArgumentParser) -> None:
     def cores(text: str) -> int:
         if text != "all" and int(text) < 1:
             raise ValueError(text)
-        return every if text == "all" else int(text)
+        return every_core() if text == "all" else int(text)
 
-    parser.add_argument("-c", "--cores", type=cores, default=every, help="default: all")
+    parser.add_argument("-c", "--cores", type=cores, default=every_core(), help="default: all")
 
 
 def plan_and_ledger(arguments: argparse.Namespace) -> tuple["Plan", "Ledger"]:

@@ -4,28 +4,35 @@ Further options, such as --dry-run, go to Snakemake.
 """
 
 import argparse
-import json
 import os
 import sys
 from pathlib import Path
 
-from tensorsweep.cli.arguments import add_config, add_cores
+from tensorsweep.cli.arguments import add_config, add_cores, every_core
+from tensorsweep.errors import InputError
 from tensorsweep.workflow import SHIPPED, SNAKEFILE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config(parser)
     add_cores(parser)
+    parser.set_defaults(cores=None)  # a profile may set them
     parser.add_argument("--profile", help="`slurm`, or the folder of a Snakemake profile")
 
 
 def main(arguments: argparse.Namespace) -> int:
+    for word in arguments.rest:
+        if word.startswith(("--config", "-C")):
+            raise InputError(
+                f"{word} would replace {arguments.config}; put the setting in that file"
+            )
     profile = Path(arguments.profile or "default")
     if arguments.profile is None or not profile.is_dir():
-        profile = SHIPPED / "profiles" / profile.name
-    # Snakemake reads each value as YAML, in which a quoted path is always text.
-    config = [f"sweep={json.dumps(str(arguments.config.absolute()))}", f"quick={arguments.quick}"]
-    cores = [] if arguments.profile else ["--cores", str(arguments.cores)]
+        profile = SHIPPED / "profiles" / profile
+    if not profile.is_dir():
+        raise InputError(f"there is no profile {arguments.profile!r}; give slurm, or a folder")
+    # Snakemake reads each value as YAML, which a URI passes through unchanged.
+    config = [f"sweep={arguments.config.absolute().as_uri()}", f"quick={arguments.quick}"]
     command = [
         sys.executable,
         "-P",
@@ -36,6 +43,8 @@ def main(arguments: argparse.Namespace) -> int:
         "--config",
         *config,
     ]
-    command += [*cores, "--workflow-profile", str(profile), *arguments.rest]
+    if arguments.cores or not arguments.profile:
+        command += ["--cores", str(arguments.cores or every_core())]
+    command += ["--workflow-profile", str(profile), *arguments.rest]
     # Become Snakemake, so that a signal to this command reaches it.
     os.execv(sys.executable, command)

@@ -17,10 +17,9 @@ Arrays = Mapping[str, np.ndarray]
 class Context:
     """The random streams of one replicate, and the way to arrays that the dataset store keeps.
 
-    This base class computes everything afresh; a sweep's subclass reads the store first. The
-    functions given to `draw` and `load` must therefore be module-level and depend on their
-    arguments alone, and the arguments must be plain values or `DataFile`s, never arrays. What
-    comes back may be shared and read-only.
+    This base class computes everything afresh; a sweep's subclass reads the store first. Only
+    calls of a module-level function, with plain values or `DataFile`s as arguments, are stored,
+    and the function must depend on nothing else. What comes back may be shared and read-only.
     """
 
     def __init__(self, seed: int = 0, replicate: int = 0) -> None:

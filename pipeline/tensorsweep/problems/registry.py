@@ -33,16 +33,23 @@ def resolve(reference: object) -> Any:
     if not isinstance(reference, str):
         return reference
     where, _, name = reference.rpartition(":")
-    module = import_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
+    module = module_of(reference)
     if not hasattr(module, name):
         defined = [key for key, value in vars(module).items() if _defined_in(value, module)]
         raise InputError(f"{where} has no {name!r}; it defines {', '.join(defined) or 'nothing'}")
     return getattr(module, name)
 
 
+def module_of(reference: str) -> ModuleType:
+    where = reference.rpartition(":")[0]
+    return import_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
+
+
 def reference_to(thing: Any) -> str:
     """The reference under which any process can find a class or function where it is defined."""
     module = sys.modules[thing.__module__]
+    if getattr(module, getattr(thing, "__name__", ""), None) is not thing:
+        raise InputError(f"{thing!r} must be a class or function defined at the top of its file")
     where = module.__file__ if module.__name__.startswith("_plugin_") else module.__name__
     return f"{where}:{thing.__name__}"
 

@@ -5,7 +5,7 @@ variables are the metrics, `status`, `seconds`, `iterations` and a `chosen_PARAM
 parameter that was tuned or chosen by a solver. A success criterion adds `success` (1, 0, or NaN
 for a run that is pending or infeasible) and, if it has an axis, `threshold_50`, `threshold_90`,
 each with a `_low` and `_high` end of its 95% interval, and `threshold_status`: `found`,
-`never met`, `always met`, `unresolved` or `pending`.
+`never met`, `always met`, `no trend`, `no metric`, `unresolved` or `pending`.
 
 The group `details` has the same dimensions. It holds `message` (why a run failed), `estimate`
 (an address in the packs, or "") and, where a solver has a previous version in the ledger,
@@ -87,6 +87,10 @@ def load(experiment: str, folder: str | Path = "results") -> Results:
     path = Path(folder, f"{experiment}.zarr")
     if not path.is_dir():
         raise InputError(f"{path} does not exist; run the experiment first")
+    for node in {file.parent for file in path.rglob("zarr.json")}:
+        # zarr would read a missing chunk as NaN.
+        if node not in (path, path / "details") and sum(map(Path.is_file, node.rglob("*"))) < 2:
+            raise InputError(f"{node} has lost its data; run the experiment again to rebuild it")
     data = xr.open_zarr(path, chunks=None).load()
     if data.attrs.get("format") != FORMAT:
         raise InputError(f"{path} has format {data.attrs.get('format')}; upgrade tensorsweep")

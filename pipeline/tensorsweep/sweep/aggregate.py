@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from tensorsweep.results.meta import Metric
-from tensorsweep.results.status import Status
+from tensorsweep.results.status import SCORED, Status
 from tensorsweep.results.store import Results
 from tensorsweep.sweep import threshold
 from tensorsweep.sweep.history import History
@@ -23,8 +23,7 @@ Runs = Sequence[Run | None]
 def aggregate(plan: Plan, experiment: Experiment, ledger: Ledger) -> Results:
     meta = experiment.meta
     if meta.skipped:
-        empty = xr.Dataset(attrs={"plan": experiment.digest()})
-        return Results(meta, empty, xr.Dataset(), RESULTS)
+        return Results(meta, xr.Dataset(), xr.Dataset(), RESULTS)
     roster, history = make_roster(experiment, ledger), History(plan, experiment, ledger)
     runs: list[Run | None] = []
     previous: list[Run | None] = []
@@ -64,11 +63,9 @@ def aggregate(plan: Plan, experiment: Experiment, ledger: Ledger) -> Results:
         "environments": [ledger.environments[k].facts for k in used if k in ledger.environments],
         "compute_seconds": sum(run.seconds or 0.0 for run in computed),
     }
-    complete = not roster.unplaced and all(run is not None for run in runs)
-    attrs = {"plan": experiment.digest() if complete else ""}
     return Results(
         meta.model_copy(update=update),
-        xr.Dataset(data, table.coords, attrs),
+        xr.Dataset(data, table.coords),
         xr.Dataset(details, table.coords),
         RESULTS,
     )
@@ -146,7 +143,10 @@ def _success(experiment: Experiment, table: _Table, runs: Runs) -> dict[str, xr.
     dims = [dim for dim in table.dims if dim not in along]
     shape = tuple(outcome.sizes[dim] for dim in dims)
     pending = table.numbers(run is None for run in runs) != 0
-    ys, us, waiting = (v.transpose(*dims, *along).values for v in (outcome, places, pending))
+    scored = table.numbers(run is not None and run.status in SCORED for run in runs) == 1
+    blocks = (outcome, places, pending, scored & outcome.isnull())
+    ys, us, waiting, unjudged = (block.transpose(*dims, *along).values for block in blocks)
+    varies = [success.axis in info.axes for info in experiment.meta.solvers.values()]
     points = np.full((*shape, len(threshold.RATES), 3), np.nan)
     statuses = np.full(shape, "unresolved", object)
     seen: dict[bytes, threshold.Estimate] = {}
@@ -154,6 +154,10 @@ def _success(experiment: Experiment, table: _Table, runs: Runs) -> dict[str, xr.
         known = ~np.isnan(ys[cell])
         if waiting[cell].any():
             statuses[cell] = "pending"
+        elif unjudged[cell].any():
+            statuses[cell] = "no metric"
+        elif known.any() and not varies[cell[0]] and np.ptp(ys[cell][known]):
+            statuses[cell] = "no trend"
         elif known.any():
             if (name := ys[cell].tobytes() + us[cell].tobytes()) not in seen:
                 seen[name] = threshold.estimate(

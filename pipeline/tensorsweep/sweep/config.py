@@ -152,9 +152,11 @@ class _Constructor(SafeConstructor):
     """Keeps names as they were typed: a label `1.10` or a folder `2024-01-31` is text."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        for key, _ in node.value:
-            if not key.tag.endswith(":merge"):
-                key.tag = "tag:yaml.org,2002:str"
+        for key, value in node.value:
+            if key.value in ("experiments", "solvers") and value.id == "mapping":
+                for name, _ in value.value:
+                    if not name.tag.endswith(":merge"):
+                        name.tag = "tag:yaml.org,2002:str"
         return super().construct_mapping(node, deep)
 
 

@@ -5,6 +5,8 @@ Its attribute `recipes` says which call made each variable, with a checksum for 
 array that is absent or fails its check is made afresh, so the store can never change a result.
 """
 
+import inspect
+import json
 import sys
 import warnings
 from collections.abc import Callable, Mapping
@@ -46,9 +48,19 @@ def source_of(point: Point, folder: Path) -> Source:
 
 
 def _recipe(point: Point, make: Callable[..., Any], args: tuple[Any, ...], *more: Any) -> str:
-    """Names a call by its function, its arguments, their files' content, and the code."""
+    """Names a call by its function, its arguments, their files' content, and the code.
+
+    It is "" for a closure, a method or an argument that is not plain data. Those can depend on
+    more than can be seen here, so what they return is never stored or reused.
+    """
+    if not inspect.isfunction(make) or "<" in make.__qualname__:
+        return ""
     arguments = plain(args, lambda path: point.files.get(str(path)) or content_hash(path))
-    return digest(point.part.code, make.__module__, make.__qualname__, arguments, *more)
+    try:
+        written = json.dumps(arguments, sort_keys=True)
+    except TypeError:
+        return ""
+    return digest(point.part.code, make.__module__, make.__qualname__, written, *more)
 
 
 def _frozen(array: Any) -> np.ndarray:
@@ -125,7 +137,7 @@ class StoreContext(Context):
 
     def load(self, read: Callable[..., Arrays], *args: Any) -> Arrays:
         recipe = _recipe(self.point, read, args)
-        if self.store.loaded[0] != recipe:
+        if not recipe or self.store.loaded[0] != recipe:
             self.store.loaded = ("", {})
             arrays = self.store.load(recipe) or read(*args)
             self.store.loaded = (recipe, {key: _frozen(array) for key, array in arrays.items()})
@@ -156,7 +168,7 @@ class _Recorder(Context):
             raise _OverBudgetError
         first = _frozen(super().draw(stream, make, *args))
         fits = first.nbytes * self.count <= self.budget and self.draws < MAX_DRAWS
-        if recipe in self.recipes or not fits:
+        if recipe in self.recipes or not (recipe and fits):
             return first
         others = [Context(self.seed, k).draw(stream, make, *args) for k in range(1, self.count)]
         if all(np.shape(other) == first.shape for other in others):
@@ -175,9 +187,9 @@ class _Recorder(Context):
 
     def load(self, read: Callable[..., Arrays], *args: Any) -> Arrays:
         recipe = _recipe(self.point, read, args)
-        if self.loaded[0] != recipe:
+        if not recipe or self.loaded[0] != recipe:
             self.loaded = (recipe, {key: _frozen(array) for key, array in read(*args).items()})
-        if recipe not in self.recipes:
+        if recipe and recipe not in self.recipes:
             entries = {}
             for key, array in self.loaded[1].items():
                 chunk = max(1, ARRAY_CHUNK // (array[:1].nbytes or 1)) if array.ndim else 1

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from msgspec import Struct
@@ -43,8 +44,8 @@ def fingerprint(things: Iterable[Any]) -> dict[str, Module]:
     """The modules that define `things` (classes, functions or modules), and all they import."""
     pending: list[tuple[str, Path]] = []
     for thing in things:
-        name = getattr(thing, "__module__", thing.__name__)
-        if name.partition(".")[0] not in LIBRARIES:
+        name = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__
+        if name.partition(".")[0] not in {*LIBRARIES, *sys.stdlib_module_names}:
             pending.append((name, Path(str(sys.modules[name].__file__)).resolve()))
     found: dict[str, Module] = {}
     while pending:

@@ -2,6 +2,7 @@
 
 import math
 import random
+import warnings
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import numpy as np
 
 from tensorsweep.errors import DivergedError, InfeasibleError
 from tensorsweep.problems.api import Context, Instance, Protocol
+from tensorsweep.sweep.sharing import read_only
 
 
 @dataclass
@@ -22,9 +24,12 @@ class Trial:
     instance: Instance
     context: Context
     folds: int
+    private: bool = False
+    """Whether each fit gets writable copies of the arrays, instead of read-only views."""
     seed: int = field(init=False)
 
     def __post_init__(self) -> None:
+        self.instance = read_only(self.instance)
         self.seed = int(self.context.rng("solver").integers(2**31))
 
     def fit(
@@ -39,9 +44,13 @@ class Trial:
         fixed = {**parameters, "random_state": self.seed} if seeded else parameters
         fits, choices = [], []
         for train in self.instance.train if self.instance.pooled else [self.instance.train]:
-            best = self._choose(solver, fixed, tune, train) if tune else {}
-            fits.append(self.protocol.fit(_build(solver, {**fixed, **best}), train))
-            choices.append({**best, **(getattr(fits[-1], "chosen_", None) or {})})
+            best = {}
+            if tune:
+                with warnings.catch_warnings(action="ignore"):  # of candidates that may be rejected
+                    best = self._choose(solver, fixed, tune, train)
+            fits.append(self._fit_one(solver, {**fixed, **best}, train))
+            own = getattr(fits[-1], "chosen_", None)
+            choices.append({**best, **own} if isinstance(own, Mapping) else best)
         return fits, choices
 
     def score(
@@ -49,14 +58,21 @@ class Trial:
     ) -> tuple[dict[str, float], Callable[[], Mapping[str, np.ndarray]]]:
         """The metrics, and a function that gives the arrays worth keeping."""
         fitted = fits if self.instance.pooled else fits[0]
-        score = self.protocol.score(fitted, self.instance)
+        instance = deepcopy(self.instance) if self.private else self.instance
+        score = self.protocol.score(fitted, instance)
         metrics = {name: float(value) for name, value in score.metrics.items()}
-        metrics |= {name: float(metric(fitted, self.instance)) for name, metric in extra.items()}
+        metrics |= {name: float(metric(fitted, instance)) for name, metric in extra.items()}
         for name, value in metrics.items():
             allowed = value == math.inf and name in self.protocol.may_be_infinite
             if not (math.isfinite(value) or allowed):
                 raise DivergedError(f"{name} is {value}")
         return metrics, score.estimate
+
+    def _lend(self, data: Any) -> Any:
+        return deepcopy(data) if self.private else read_only(data)
+
+    def _fit_one(self, solver: type, parameters: Mapping[str, Any], train: Any) -> Any:
+        return self.protocol.fit(_build(solver, parameters), self._lend(train))
 
     def _choose(
         self, solver: type, fixed: Mapping[str, Any], tune: Mapping[str, list[Any]], train: Any
@@ -70,8 +86,8 @@ class Trial:
         ):
             for index in np.flatnonzero(np.isfinite(losses)):
                 try:
-                    fitted = self.protocol.fit(_build(solver, {**fixed, **candidates[index]}), part)
-                    losses[index] += self.protocol.loss(fitted, held_out)
+                    fitted = self._fit_one(solver, {**fixed, **candidates[index]}, part)
+                    losses[index] += self.protocol.loss(fitted, self._lend(held_out))
                 except (InfeasibleError, DivergedError) as error:
                     losses[index], failure = math.inf, error
         if not np.isfinite(losses).any():

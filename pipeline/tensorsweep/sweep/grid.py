@@ -122,7 +122,7 @@ def _read_tie(tie: Mapping[str, Any]) -> tuple[str, float]:
 def _times(value: Any, factor: float) -> Any:
     if factor == 1:
         return value
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_times(entry, factor) for entry in value]
     if not isinstance(value, int | float | np.number):
         raise InputError(f"{value!r} cannot be multiplied")

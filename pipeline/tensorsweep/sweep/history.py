@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from tensorsweep.results.status import RETRIED
 from tensorsweep.sweep.ledger import Ledger
 from tensorsweep.sweep.plan import Experiment, Plan
 from tensorsweep.sweep.records import Part, Run
@@ -21,7 +22,7 @@ class History:
         )
 
     def versions(self, index: Index) -> list[Run]:
-        """The other versions of a run, the most recently computed last."""
+        """The other versions of a run, in order of time, but those that raised or crashed first."""
         if not self._any:
             return []
         point, setting, replicate = self._points[index[0]], self._settings[index[1]], index[2]
@@ -32,7 +33,7 @@ class History:
             if (p, s) != (point.id, setting.id)
             and (run := self._ledger.runs.get((p, s, replicate)))
         ]
-        return sorted(found, key=lambda run: run.batch)
+        return sorted(found, key=lambda run: (run.status not in RETRIED, run.batch))
 
     def previous(self, index: Index) -> Run | None:
         versions = self.versions(index)

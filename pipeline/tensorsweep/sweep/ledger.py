@@ -2,11 +2,12 @@
 
 A line is a CRC-32 in hex, a space, and one JSON entry. Each writer starts its own segment, so
 nothing ever follows a torn line. A line that fails its check is passed over, and its runs are
-computed again. Of two records of one run, the later counts.
+computed again. Of two records of one run, the later counts, unless it would undo a result.
 """
 
 import gc
 import os
+import secrets
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -68,7 +69,9 @@ class Ledger:
             case Batch():
                 for run in entry.runs:
                     run.batch = len(self.batches)
-                    self.runs[run.key] = run
+                    held = self.runs.setdefault(run.key, run)
+                    if held is not run and not held.outranks(run):
+                        self.runs[run.key] = run
                 self.batches.append(entry)
             case Part() if entry.id not in self.parts:
                 self.parts[entry.id] = entry
@@ -96,8 +99,9 @@ class Writer(Ledger):
         except BaseException:
             self._lock.close()
             raise
-        used = [int(file.stem) for file in folder.iterdir() if file.stem.isdigit()]
-        self._stem = folder / f"{max(used, default=0) + 1:08d}"
+        used = [int(file.name[:8]) for file in folder.iterdir() if file.name[:8].isdigit()]
+        # The random part lets the ledgers of two machines be merged by copying their files.
+        self._stem = folder / f"{max(used, default=0) + 1:08d}-{secrets.token_hex(3)}"
         self._files: dict[str, IO[bytes]] = {}
         self._synced = time.monotonic()
         self._dirty = False

@@ -98,10 +98,11 @@ class Parts:
         parameters = {name: named.as_meant(name, value) for name, value in values.items()}
         candidates = {name: [named.as_meant(name, v) for v in tune[name]] for name in tune}
         # Writing a default out asks for nothing new.
+        own = named.own_parameters
         asked = {
             name: value
             for name, value in parameters.items()
-            if name not in named.parameters or text(value) != text(named.parameters[name].default)
+            if name not in own or text(value) != text(own[name].default)
         }
         asked |= {name: {"tune": candidates[name], "folds": folds} for name in candidates}
         spec = digest(named.name, asked)

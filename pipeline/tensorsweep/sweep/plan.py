@@ -18,6 +18,7 @@ LEDGER = RESULTS / "ledger"
 STATE = RESULTS / ".state"
 """What the workflow keeps between steps. All of it can be made again."""
 LAUNCH_LOCK = STATE / "lock"
+REPORTS = Path("reports")
 LOGS = Path("logs")
 BASE_MEMORY = 300_000_000
 """What a process takes with the libraries loaded."""
@@ -84,6 +85,10 @@ class Experiment:
     def name(self) -> str:
         return self.meta.name
 
+    @property
+    def timeout(self) -> float | None:
+        return self.method.timeout if self.method else None
+
     def why_infeasible(self, point: int, setting: int) -> str:
         data = self.points[point]
         return data.infeasible or self.impossible.get((data.shape, setting), "")
@@ -91,9 +96,8 @@ class Experiment:
     def digest(self) -> str:
         """Changes with anything that shows in the experiment's dataset."""
         ids = [p.part.id for p in self.points] + [s.part.id for s in self.settings]
-        timeout = self.method and self.method.timeout
         meta = self.meta.model_dump_json(exclude={"config_file"})
-        summary = repr((meta, self.dims, self.replicates, timeout, ids))
+        summary = repr((meta, self.dims, self.replicates, self.timeout, ids))
         combined = blake2b(summary.encode(), digest_size=8)
         combined.update(self.point_of.tobytes() + self.setting_of.tobytes())
         return combined.hexdigest()

@@ -19,9 +19,10 @@ from tensorsweep.sweep.parts import Parts, why_impossible
 from tensorsweep.sweep.plan import Experiment, Method, Plan
 from tensorsweep.sweep.plugins import Named, find, load_problem
 from tensorsweep.sweep.presentation import check_presentation
-from tensorsweep.sweep.routing import Routing
+from tensorsweep.sweep.routing import RESERVED, Routing
 
 MAX_CELLS = 10_000_000
+TRUTHS = ("true_", "noise")
 SEARCH_RUNS = 100
 
 
@@ -66,7 +67,10 @@ class _Expansion:
         self.metrics: dict[str, Named] = {}
         for name, extra in written.metrics.items():
             with at(f"metrics.{name}"):
-                if name in problem.metrics or not name.isidentifier():
+                taken = name in (*problem.metrics, *RESERVED) or name.startswith(
+                    ("chosen_", "threshold_")
+                )
+                if taken or not name.isidentifier():
                     raise InputError("give it a new name, of letters, digits and '_'")
                 self.metrics[name] = find("metric", extra.use, {}, parts.folder)
         method = Method(
@@ -125,8 +129,8 @@ class _Expansion:
     def _expand_points(self) -> dict[str, Any]:
         routing, points = self.routing, self.experiment.points
         scoring = {"protocol": self.protocol.name} | {k: m.name for k, m in self.metrics.items()}
-        shared = [self.protocol.thing, fitting, *(named.thing for named in self.metrics.values())]
-        codes = {k: self.parts.code([named.thing, *shared]) for k, named in routing.sources.items()}
+        shared = [fitting, *self.protocol.code, *(c for m in self.metrics.values() for c in m.code)]
+        codes = {k: self.parts.code(named.code + shared) for k, named in routing.sources.items()}
         dims, positions = self._positions(routing.data)
         known: dict[str, int] = {}
         notes: dict[str, None] = {}
@@ -162,7 +166,7 @@ class _Expansion:
                 for method in self.protocol.thing.methods:
                     if not hasattr(named.thing, method):
                         raise InputError(f"{named.name} needs a method {method}() for this problem")
-                code = self.parts.code([named.thing])
+                code = self.parts.code(named.code)
                 dims, positions = self._positions(solver.bindings)
                 indices = []
                 for values in positions:
@@ -177,16 +181,27 @@ class _Expansion:
                 use=named.name,
                 axes=[dim for dim in self.routing.axes if dim in dims or dim in data_dims],
                 parameters=solver.written,
-                oracle=[k for k, b in solver.bindings.items() if self._is_truth(b.leader)],
+                oracle=[k for k, b in solver.bindings.items() if self._is_oracle(k, b)],
                 tuned=list(solver.tune),
                 code=self._meanings(code),
             )
         self.experiment.setting_of = np.stack(blocks)
         return infos
 
-    def _is_truth(self, name: str | None) -> bool:
-        """Whether a solver that is told this parameter knows what real data would not tell it."""
-        return name is not None and name.rpartition(".")[2].startswith(("true_", "noise"))
+    def _is_oracle(self, name: str, binding: Binding) -> bool:
+        """Whether a solver's parameter tells it what real data would not: it follows the truth."""
+        if (binding.leader or "").rpartition(".")[2].startswith(TRUTHS):
+            return True
+        for key, truth in self.routing.data.items():
+            together = key.startswith(TRUTHS) and truth.dim == binding.dim
+            tied = (truth.leader or key) == (binding.leader or name)
+            if (
+                together
+                and (truth.dim or binding.leader)
+                and (tied or (truth.dim and truth.values == binding.values))
+            ):
+                return True
+        return False
 
     def _check_shapes(self, solver: type, setting_of: np.ndarray) -> None:
         experiment = self.experiment

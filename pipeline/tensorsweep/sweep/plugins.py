@@ -8,11 +8,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from tensorsweep.errors import InfeasibleError, InputError
-from tensorsweep.problems.registry import find_problem, problem_names, reference_to, resolve
+from tensorsweep.problems.registry import (
+    find_problem,
+    module_of,
+    problem_names,
+    reference_to,
+    resolve,
+)
 from tensorsweep.problems.spec import Problem
 from tensorsweep.sweep.messages import unknown
 
@@ -27,6 +34,11 @@ class Named:
     name: str
     reference: str
 
+    @property
+    def code(self) -> list[Any]:
+        """Where its fingerprint starts. The file that names it may only import or build it."""
+        return [self.thing, module_of(self.reference)]
+
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
         if hasattr(self.thing, "model_fields"):  # a source, whose signature hides aliased names
@@ -36,13 +48,22 @@ class Named:
                 )
                 for name, f in self.thing.model_fields.items()
             }
-        every = inspect.signature(self.thing).parameters
-        return {k: p for k, p in every.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+        found = self.own_parameters
+        for child, parent in pairwise(getattr(self.thing, "__mro__", ())[:-1]):
+            if not _is_open(child):
+                break
+            # What `**kwargs` takes goes to the parent class.
+            inherited = _named_parameters(parent).items()
+            found = {k: p for k, p in inherited if p.default is not p.empty} | found
+        return found
+
+    @cached_property
+    def own_parameters(self) -> dict[str, inspect.Parameter]:
+        return _named_parameters(self.thing)
 
     def check_names(self, given: Mapping[str, Any]) -> None:
         """Refuse a parameter that the class does not take, or the lack of one that it needs."""
-        every = inspect.signature(self.thing).parameters.values()
-        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in every):
+        if not _is_open(self.thing):
             for name in given.keys() - self.parameters.keys():
                 raise unknown("parameter", name, self.parameters)
         for name, parameter in self.parameters.items():
@@ -50,26 +71,56 @@ class Named:
                 raise InputError(f"{name!r} has no default; give it a value")
 
     def kinds(self, name: str) -> set[str]:
-        """The names of the types that a parameter's annotation and default mention."""
+        """The names of the types in a parameter's annotation or, without one, of its default."""
         parameter = self.parameters.get(name)
         if parameter is None:
             return set()
-        return {type(parameter.default).__name__, *re.findall(r"\w+", str(parameter.annotation))}
+        if parameter.annotation is parameter.empty:
+            return {type(parameter.default).__name__}
+        return set(re.findall(r"\w+", str(parameter.annotation)))
 
     def is_whole(self, name: str) -> bool:
         return "int" in self.kinds(name) and "float" not in self.kinds(name)
 
     def as_meant(self, name: str, value: Any) -> Any:
         """`value` in the type that the parameter has: `no` is False there, and 1 is 1.0."""
-        kinds = self.kinds(name) if isinstance(value, str) or type(value) is int else set()
-        if type(value) is int and "float" in kinds and "int" not in kinds:
-            return float(value)
-        if isinstance(value, str) and not kinds & {"str", "Literal"}:
-            if "bool" in kinds and value.lower() in _WORDS:
-                return _WORDS[value.lower()]
-            if value != "None" and kinds & {"bool", "float"}:
-                raise InputError(f"{name} should not be text, but is {value!r}")
-        return None if value == "None" and "NoneType" in kinds else value
+        if isinstance(value, dict) and value.keys() in ({"int"}, {"float"}):
+            return int(value["int"]) if "int" in value else float(value["float"])
+        if type(value) is int:
+            return self._number(name, value)
+        kinds = self.kinds(name) if isinstance(value, str) else {"str"}
+        if value == "None" and kinds & {"None", "NoneType", "Optional"}:
+            return None
+        if "bool" in kinds and not kinds & {"str", "Literal"}:
+            if value.lower() not in _WORDS:
+                raise InputError(f"{name} should be true or false, not {value!r}")
+            return _WORDS[value.lower()]
+        if "float" in kinds and re.fullmatch(r"[-+.,\d eE]*\d", str(value)):
+            raise InputError(f"{name} is the text {value!r}; write a number such as 0.5, unquoted")
+        return value
+
+    def _number(self, name: str, value: int) -> float:
+        # To scikit-learn, 1 can be one sample and 1.0 all of them.
+        rules = getattr(self.thing, "_parameter_constraints", {}).get(name, ())
+        if any(
+            getattr(getattr(rule, "type", None), "__name__", "") == "RealNotInt" for rule in rules
+        ):
+            if value == 1:
+                raise InputError(
+                    f"{name} takes a count or a share; write {{int: 1}} or {{float: 1}}"
+                )
+            return value or 0.0
+        kinds = self.kinds(name)
+        return float(value) if "float" in kinds and "int" not in kinds else value
+
+
+def _named_parameters(thing: Any) -> dict[str, inspect.Parameter]:
+    every = inspect.signature(thing).parameters
+    return {k: p for k, p in every.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+
+
+def _is_open(thing: Any) -> bool:
+    return any(p.kind is p.VAR_KEYWORD for p in inspect.signature(thing).parameters.values())
 
 
 def find(kind: str, written: object, built_in: Mapping[str, object], folder: Path) -> Named:
@@ -81,7 +132,9 @@ def find(kind: str, written: object, built_in: Mapping[str, object], folder: Pat
     reference = built_in[written] if written in built_in else beside(written, folder)
     with users_code(f"cannot load {written}"):
         thing = resolve(reference)
-    if not isinstance(reference, str) or (inspect.isclass(thing) and written in built_in):
+    if not callable(thing):
+        raise InputError(f"{written} is not a class or a function")
+    if not isinstance(reference, str) or reference.startswith("tensorsweep."):
         reference = reference_to(thing)
     where, _, name = reference.rpartition(":")
     return Named(thing, f"{Path(where).name}:{name}", reference)

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tensorsweep.results.status import RETRIED, Status
+from tensorsweep.results.status import RETRIED, SCORED, Status
 
 FORMAT = 1
 Key = tuple[str, str, int]
@@ -30,6 +30,12 @@ class Run(Struct, array_like=True, gc=False):
     @property
     def key(self) -> Key:
         return self.point, self.setting, self.replicate
+
+    def outranks(self, later: "Run") -> bool:
+        """Experiments with different timeouts share runs, and a failure must not undo a result."""
+        if self.status is Status.TIMEOUT and later.status is Status.TIMEOUT:
+            return (self.seconds or 0) > (later.seconds or 0)
+        return self.status in SCORED and later.status not in SCORED
 
     def stands(self, timeout: float | None) -> bool:
         """Whether there is no reason to compute it again. A timed-out run holds its limit."""

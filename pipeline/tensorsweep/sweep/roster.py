@@ -40,8 +40,7 @@ class Roster:
 
 
 def standing(experiment: Experiment) -> Callable[[Run], bool]:
-    timeout = experiment.method.timeout if experiment.method else None
-    return lambda run: run.stands(timeout)
+    return lambda run: run.stands(experiment.timeout)
 
 
 def make_roster(
@@ -64,11 +63,14 @@ def make_roster(
     return Roster(experiment, np.stack([point, setting, replicate], 1), cells, levels, unplaced)
 
 
-def succeeded(run: Run, success: Success) -> bool:
+def succeeded(run: Run, success: Success) -> bool | None:
+    """None for a run that was scored, but not by this metric."""
     measures = {"seconds": run.seconds, "iterations": run.iterations, **(run.metrics or {})}
     value = measures.get(success.metric)
-    if run.status not in SCORED or value is None:
+    if run.status not in SCORED:
         return False
+    if value is None:
+        return None
     if success.below is not None:
         return float(value) < success.below
     return success.above is not None and float(value) > success.above
@@ -122,5 +124,5 @@ def _search(
             run = ledger.runs.get((*ids, replicate))
             if run is None or not settled(run):
                 return levels
-            outcomes.append(succeeded(run, experiment.meta.success))
+            outcomes.append(bool(succeeded(run, experiment.meta.success)))
     return levels

@@ -13,9 +13,9 @@ from tensorsweep.sweep.grid import Axis, Binding, bind, is_tie, name_own_axes, r
 from tensorsweep.sweep.messages import at, unknown
 from tensorsweep.sweep.plugins import Named, find
 from tensorsweep.sweep.threshold import LEVELS
-from tensorsweep.sweep.values import distinct, expand, labels, text
+from tensorsweep.sweep.values import canonical, distinct, expand, labels, text
 
-RESERVED = ("solver", "replicate", "status", "seconds", "iterations", "success")
+RESERVED = ("solver", "replicate", "status", "seconds", "iterations", "success", "details")
 
 
 @dataclass
@@ -63,6 +63,7 @@ class Routing:
 
     def _find_sources(self, grid: dict[str, Any], problem: Problem, folder: Path) -> None:
         columns = [grid, *(v["zip"] for v in grid.values() if isinstance(v, dict) and "zip" in v)]
+        columns = [block for block in columns if isinstance(block, dict)]
         swept = [block["source"] for block in columns if "source" in block]
         if not swept:
             first = "synthetic" if "synthetic" in problem.sources else next(iter(problem.sources))
@@ -114,8 +115,6 @@ class Routing:
                 raise InputError(f"{column} is on two axes; keep one")
             self._every_axis[column] = Binding(values, dim)
             parameter, side = self._side(column)
-            if side == "data" and parameter in self._data:
-                raise InputError(f"{parameter} is also set under data; keep one of the two")
             (self._to_data if side == "data" else self._to_solvers)[parameter] = Binding(
                 values, dim
             )
@@ -140,6 +139,8 @@ class Routing:
                     f"both the data source and the solver {free[0]} take {name}; "
                     f"write data.{name} or solver.{name}"
                 )
+            if parameter in self._data:
+                raise InputError(f"{parameter} is also set under data; keep one of the two")
             return parameter, "data"
         if (takers and side in ("", "solver")) or name in self._followed:
             return parameter, "solver"
@@ -157,12 +158,12 @@ class Routing:
                     with at(name):
                         own[label][name] = read_axis(name, values, solver.named.is_whole)
         dims = name_own_axes(own, {*self.axes, *self.coords, *self._reserved})
-        defaults = {
-            name: Binding([parameter.default])
-            for named in self.sources.values()
-            for name, parameter in named.parameters.items()
-            if isinstance(parameter.default, int | float | str | tuple)
-        }
+        defaults = {}
+        for name in self._fields:
+            known_to = [s.parameters[name] for s in self.sources.values() if name in s.parameters]
+            values = distinct([parameter.default for parameter in known_to])
+            if len(values) == 1 and isinstance(values[0], int | float | str | tuple):
+                defaults[name] = Binding(canonical(values))
         outer = defaults | self._every_axis | self.data
         for label, solver in self.solvers.items():
             with at(f"solvers.{label}"):
@@ -187,8 +188,12 @@ class Routing:
         for name in written.keys() & own.keys():
             raise InputError(f"{name} is set both here and under its grid; keep one")
         for name, value in sorted(written.items()):
-            if isinstance(value, dict) and value.keys() == {"tune"}:
+            if isinstance(value, dict) and "tune" in value:
                 with at(f"{name}.tune"):
+                    if len(value) > 1:
+                        raise InputError("takes only values; the experiment sets validation_folds")
+                    if name in _leaders(written):
+                        raise InputError("another parameter cannot follow one that is tuned")
                     values = distinct(
                         expand(written.pop(name)["tune"], solver.named.is_whole(name))
                     )

@@ -22,6 +22,8 @@ LEVELS = 97
 _WORTH = np.array([1.0, 1.5])
 """The 90% point is the harder one to pin down."""
 _SAMPLE = 500
+_MIN_ODDS = 3
+"""How much likelier the outcomes must be under some curve than under a constant rate."""
 _LAPSES = {0.0: 0.8, 0.03: 0.17, 0.2: 0.03}
 _Z = np.linspace(-30, 30, 6001)
 _SHAPES = np.stack(
@@ -128,15 +130,25 @@ def next_round(levels: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
 
 def estimate(levels: np.ndarray, outcomes: np.ndarray, replicates: np.ndarray) -> Estimate:
     """The thresholds from runs at `levels`. Runs of one replicate need not be independent."""
+    from scipy.special import betaln, logsumexp  # only aggregation comes this far
+
+    unknown = ((np.nan, np.nan, np.nan),) * len(RATES)
     if outcomes.all() or not outcomes.any():
-        unknown = ((np.nan, np.nan, np.nan),) * len(RATES)
         return Estimate("always met" if outcomes.any() else "never met", unknown)
     log_likelihood = _log_likelihood(levels, outcomes)
     # On a grid, a replicate's truth and draws are shared along the axis, so its runs fail together
     # and say less than independent ones. Discount them by the clustered variance of the residuals.
     residuals = outcomes - _chances(levels, np.array([np.argmax(log_likelihood)]))
     clustered = np.square(np.bincount(replicates, residuals)).sum()
-    posterior = _posterior(log_likelihood / max(1.0, clustered / (residuals @ residuals + 1e-12)))
+    discount = max(1.0, clustered / (residuals @ residuals + 1e-12))
+    log_likelihood /= discount
+    wins, losses = outcomes.sum() / discount, (len(outcomes) - outcomes.sum()) / discount
+    prior = np.broadcast_to(_curves()[3], log_likelihood.shape)
+    evidence = logsumexp(log_likelihood + prior) - logsumexp(prior)
+    constant = betaln(wins + 1, losses + 1)
+    if evidence < constant + np.log(_MIN_ODDS):
+        return Estimate("no trend", unknown)
+    posterior = _posterior(log_likelihood)
     points = np.array(
         [_quantiles(posterior, rate, np.array([0.5, 0.025, 0.975])) for rate in RATES]
     )

@@ -57,7 +57,7 @@ def distinct(values: Sequence[Any]) -> list[Any]:
 
 
 def expand(written: Any, whole: bool = False) -> list[Any]:
-    """The values of a list, a range or a single value. With `whole`, `num` values are rounded."""
+    """The values of a list, a range or a single value. `whole` rounds between whole ends."""
     if isinstance(written, dict) and "path" not in written:
         written = _range_values(validate(Range, written), whole)
     elif isinstance(written, str) and "," in written:
@@ -82,7 +82,8 @@ def _range_values(span: Range, whole: bool) -> list[float]:
         values = span.start + span.step * np.arange(count)
     else:
         values = (np.geomspace if span.log else np.linspace)(span.start, span.to, count)
-        values = values.round() if whole else values
+        if whole and span.start.is_integer() and span.to.is_integer():
+            values = values.round()
     # Twelve digits, so that 0.1 + 0.2 is the 0.3 that a person would select, and 0 is 0.
     floor = 0 if span.log else 1e-12 * (span.to - span.start)
     return [float(f"{value:.12g}") if abs(value) > floor else 0.0 for value in values]

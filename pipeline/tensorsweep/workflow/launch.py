@@ -10,10 +10,12 @@ import os
 import pickle
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 from tensorsweep.errors import InputError
 from tensorsweep.exits import exit_on_error
@@ -25,7 +27,7 @@ from tensorsweep.sweep.datasets import store_digest, store_path
 from tensorsweep.sweep.fingerprint import PACKAGE
 from tensorsweep.sweep.ledger import Ledger
 from tensorsweep.sweep.messages import unknown
-from tensorsweep.sweep.plan import LAUNCH_LOCK, LEDGER, RESULTS, STATE, Experiment, Plan
+from tensorsweep.sweep.plan import LAUNCH_LOCK, LEDGER, REPORTS, RESULTS, STATE, Experiment, Plan
 from tensorsweep.sweep.planner import make_plan
 from tensorsweep.sweep.survey import check_names, survey
 from tensorsweep.sweep.values import digest
@@ -44,13 +46,21 @@ class Launch:
     aggregated: str
     reported: str
 
+    def repeat_error(self) -> None:
+        """Show why a step failed. Under SLURM, the step itself could only tell its job's log."""
+        with suppress(OSError):
+            print(Path(self.state, "last-error").read_text(), file=sys.stderr)
+
 
 def launch(config: Mapping[str, Any], files: Sequence[Path], main: bool) -> Launch:
     """Plan the config that Snakemake was given. A job that rereads the Snakefile is not `main`."""
     with exit_on_error():
         if len(files) > 1 and "sweep" not in config:
             raise InputError("give one --configfile at a time; they can share a folder")
-        path = Path(config.get("sweep") or (files[0] if files else SHIPPED / "config/config.yaml"))
+        given = str(config.get("sweep") or (files[0] if files else SHIPPED / "config/config.yaml"))
+        path = Path(
+            unquote(given.removeprefix("file://")) if given.startswith("file://") else given
+        )
         quick = str(config.get("quick", "")).lower() in ("1", "true", "yes")
         state = STATE / digest(os.path.relpath(path), quick)
         if not main:
@@ -64,6 +74,16 @@ def launch(config: Mapping[str, Any], files: Sequence[Path], main: bool) -> Laun
 def read_plan(state: Path) -> Plan:
     """The plan as it was at launch, whatever has been edited since."""
     return pickle.loads((state / "plan.pickle").read_bytes())
+
+
+def receipt(step: str, plan: Plan) -> str:
+    """A hash of what a step has written, so that a missing or altered file is noticed."""
+    names = [experiment.name for experiment in plan.experiments]
+    if step == "aggregate":
+        return digest([content_hash(p) for n in names if (p := RESULTS / f"{n}.zarr").exists()])
+    pages = [content_hash(page) for n in names if (page := REPORTS / f"{n}.html").exists()]
+    files = [str(file) for name in names for file in sorted((REPORTS / name).rglob("*"))]
+    return digest(pages, files, (REPORTS / "index.html").exists())
 
 
 def _check_overrides(config: Mapping[str, Any], path: Path, from_file: bool) -> None:
@@ -102,18 +122,15 @@ def _prepare(plan: Plan, state: Path) -> Launch:
         )
     datasets = [str(path) for path in valid]
     swept = state / f"swept-{digest(digests)}"
-    valid[swept] = all(
+    valid[swept] = _says(swept, "") and all(
         experiment.name.lower() in ledger.claims and not survey(plan, experiment, ledger).remaining
         for experiment in plan.active
-    ) and (swept.exists() and not swept.stat().st_size)
-    aggregated = state / f"aggregated-{digest(digests, _hash_of('sweep', 'results'))}"
-    valid[aggregated] = all(
-        _attributes(RESULTS / f"{experiment.name}.zarr").get("plan") == name
-        for experiment, name in zip(plan.experiments, digests, strict=True)
     )
+    aggregated = state / f"aggregated-{digest(digests, _hash_of('sweep', 'results'))}"
+    valid[aggregated] = _says(aggregated, receipt("aggregate", plan))
     looks = _hash_of("report", "problems"), [_own_problem(e) for e in plan.experiments]
     reported = state / f"reported-{digest(digests, looks)}"
-    valid[reported] = True
+    valid[reported] = _says(reported, receipt("report", plan))
     for marker in state.glob("*-*"):
         if not valid.get(marker) and marker.is_file():
             marker.unlink()
@@ -124,6 +141,10 @@ def _prepare(plan: Plan, state: Path) -> Launch:
     with replacing(state / "launch.json") as draft:
         draft.write_text(json.dumps(vars(result)))
     return result
+
+
+def _says(marker: Path, text: str) -> bool:
+    return marker.is_file() and marker.read_text() == text
 
 
 def _attributes(store: Path) -> dict[str, Any]:

@@ -8,9 +8,7 @@ from pathlib import Path
 from tensorsweep.results.store import load
 from tensorsweep.sweep.aggregate import aggregate
 from tensorsweep.sweep.ledger import Ledger
-from tensorsweep.sweep.plan import RESULTS, Plan
-
-REPORTS = Path("reports")
+from tensorsweep.sweep.plan import REPORTS, RESULTS, Plan
 
 
 def write_datasets(plan: Plan, ledger: Ledger) -> None:

@@ -12,7 +12,7 @@ from tensorsweep.exits import exit_on_error
 
 def run_step(step: str, marker: Path, cores: int, dask: str) -> str:
     """Do a step, and return the text of its marker."""
-    from tensorsweep.workflow.launch import read_plan
+    from tensorsweep.workflow.launch import read_plan, receipt
 
     plan = read_plan(marker.parent)
     if step == "dataset":
@@ -20,12 +20,13 @@ def run_step(step: str, marker: Path, cores: int, dask: str) -> str:
 
         name = marker.name.split("-", 2)[2]
         write_store(plan, next(one for one in plan.active if one.name == name))
-    elif step == "sweep":
+        return ""
+    if step == "sweep":
         from tensorsweep.sweep.config import Cluster
         from tensorsweep.sweep.execution.sweep import sweep
 
         return "\n".join(sweep(plan, plan.cluster or Cluster.model_validate(dask), cores))
-    elif step == "aggregate":
+    if step == "aggregate":
         from tensorsweep.sweep.ledger import Ledger
         from tensorsweep.sweep.plan import LEDGER
         from tensorsweep.workflow.outputs import write_datasets
@@ -35,7 +36,7 @@ def run_step(step: str, marker: Path, cores: int, dask: str) -> str:
         from tensorsweep.workflow.outputs import write_reports
 
         write_reports(plan, cores)
-    return ""
+    return receipt(step, plan)
 
 
 def main() -> None:
@@ -50,7 +51,7 @@ def main() -> None:
         if failures := arguments.marker.read_text():
             sys.exit(f"Error: some runs failed; the same command retries them.\n{failures}")
         return
-    with exit_on_error():
+    with exit_on_error(arguments.marker.with_name("last-error")):
         text = run_step(arguments.step, arguments.marker, arguments.cores, arguments.dask)
         arguments.marker.write_text(text)
 

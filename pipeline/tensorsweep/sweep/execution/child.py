@@ -7,12 +7,14 @@ import signal
 import sys
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 import msgspec
 
+from tensorsweep.problems.api import Arrays
 from tensorsweep.results.packs import pack
 from tensorsweep.sweep.datasets import Store
 from tensorsweep.sweep.execution import runner
@@ -77,17 +79,24 @@ class Child:
         try:
             tell = self.tell if task.method.timeout else None
             run, arrays = runner.compute(trial, task.method, setting, key, tell)
-            if unit.replicate >= task.keep_replicates or task.keep_count <= 0:
-                return Finished(run)
-            packed = pack(arrays())
-            task.keep_count -= 1
-            if len(packed) > min(task.keep_bytes, MAX_ESTIMATE):
-                return Finished(run)
-            task.keep_bytes -= len(packed)
-            return Finished(run, packed)
         except (Exception, SystemExit) as error:
             self.log(setting.part.name)
             return Finished(runner.failure(key, error))
+        wanted = unit.replicate < task.keep_replicates and task.keep_count > 0
+        return Finished(run, self.packed(task, arrays) if wanted else b"")
+
+    def packed(self, task: Task, arrays: Callable[[], Arrays]) -> bytes:
+        """An estimate, if it fits the budget. The run stands even if it has none to give."""
+        task.keep_count -= 1
+        try:
+            packed = pack(arrays())
+        except Exception:
+            self.log("keeping an estimate")
+            return b""
+        if len(packed) > min(task.keep_bytes, MAX_ESTIMATE):
+            return b""
+        task.keep_bytes -= len(packed)
+        return packed
 
     def tell(self, seconds: float | None) -> None:
         self.send(Fitting(seconds))

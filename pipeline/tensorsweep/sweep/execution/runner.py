@@ -5,12 +5,13 @@ import traceback
 import warnings
 from collections import Counter
 from collections.abc import Callable
-from copy import deepcopy
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from tensorsweep.errors import DivergedError, InfeasibleError
@@ -22,9 +23,11 @@ from tensorsweep.sweep.execution.stopwatch import Stopwatch
 from tensorsweep.sweep.fitting import Trial
 from tensorsweep.sweep.plan import Method, Point, Setting
 from tensorsweep.sweep.records import Key, Run
+from tensorsweep.sweep.sharing import tried_to_write
 
 resolve = cache(registry.resolve)
 MAX_MESSAGE = 500
+_warned: set[tuple[str, str, int]] = set()
 
 
 def make_trial(method: Method, point: Point, replicate: int, folder: Path, store: Store) -> Trial:
@@ -42,30 +45,33 @@ def compute(
 ) -> tuple[Run, Callable[[], Arrays]]:
     """A run's record and its arrays. `tell` hears when the clock starts and stops."""
     arguments = resolve(setting.solver), setting.parameters, setting.tune, setting.seeded
+    extra = {name: resolve(metric) for name, metric in method.metrics.items()}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
             with Stopwatch(tell) as watch:
                 fits, choices = trial.fit(*arguments)
-        except ValueError as error:
-            if "read-only" not in str(error):
+            metrics, arrays = trial.score(fits, extra)
+        except Exception as error:
+            if trial.private or not tried_to_write(error):
                 raise
-            # The instance is shared, so a solver that works in place gets its own copy.
-            trial = replace(trial, instance=deepcopy(trial.instance))
-            with Stopwatch(tell) as watch:
-                fits, choices = trial.fit(*arguments)
-        metrics, arrays = trial.score(fits, {k: resolve(v) for k, v in method.metrics.items()})
+            return compute(replace(trial, private=True), method, setting, key, tell)
+    for warning in caught:
+        if (place := (setting.part.name, warning.filename, warning.lineno)) not in _warned:
+            _warned.add(place)
+            with suppress(OSError):
+                print("{}: {}, line {}:".format(*place), warning.message, file=sys.stderr)
     warned = any(warning.category.__name__ == "ConvergenceWarning" for warning in caught)
     converged = all(getattr(fit, "converged_", not warned) for fit in fits)
-    counts = [np.max(n) for fit in fits if (n := getattr(fit, "n_iter_", None)) is not None]
+    counts = [n.max() for fit in fits if (n := _numbers(getattr(fit, "n_iter_", None))).size]
     status = Status.OK if converged else Status.NOT_CONVERGED
     run = Run(*key, status, watch.seconds, int(sum(counts)) if counts else None)
     run.metrics = {name: "inf" if value == np.inf else value for name, value in metrics.items()}
     run.chosen = _commonest(choices) if choices[0] else None
 
     def estimate() -> Arrays:
-        trace = getattr(fits[0], "trace_", None)
-        return {**arrays(), **({} if trace is None else {"trace": np.asarray(trace, float)})}
+        trace = _numbers(getattr(fits[0], "trace_", None))
+        return {**arrays(), **({"trace": trace} if trace.size else {})}
 
     return run, estimate
 
@@ -87,11 +93,22 @@ def failure(key: Key, error: BaseException) -> Run:
     return Run(*key, status, message=message)
 
 
+def _numbers(value: Any) -> np.ndarray:
+    """An optional attribute as a vector; empty if the solver uses its name for something else."""
+    with suppress(TypeError, ValueError):
+        return np.zeros(0) if value is None else np.asarray(value, float).ravel()
+    return np.zeros(0)
+
+
 def _commonest(choices: list[dict[str, Any]]) -> dict[str, Any]:
     """Each chosen parameter in plain types; over several folds, its most frequent value."""
-    result = {}
-    for name in choices[0]:
-        values = [np.asarray(choice.get(name)).tolist() for choice in choices]
-        counts = Counter(map(repr, values))
-        result[name] = values[int(np.argmax([counts[repr(value)] for value in values]))]
-    return result
+
+    def plain(value: Any) -> Any:
+        return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
+
+    def written(value: Any) -> bytes:
+        infinite = isinstance(value, float) and not np.isfinite(value)
+        return msgspec.json.encode(str(value) if infinite else value, enc_hook=plain)
+
+    counts = {name: Counter(written(one.get(name)) for one in choices) for name in choices[0]}
+    return {str(k): msgspec.json.decode(count.most_common(1)[0][0]) for k, count in counts.items()}

@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import shlex
 import socket
 import subprocess
 import sys
@@ -53,6 +54,10 @@ class _Job:
     last_busy: float = 0.0
 
 
+def _lines(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else value
+
+
 class SlurmPool(Pool):
     def __init__(self, cluster: Cluster, need: int) -> None:
         """`need` is the memory of the largest run, which sizes the jobs unless the config does."""
@@ -63,7 +68,7 @@ class SlurmPool(Pool):
         memory = cluster.memory or self._per_job * max(MIN_MEMORY, int(1.5 * need))
         self._options = {"processes": self._per_job, "memory": str(int(memory))} | self._options
         self.run_memory = memory // self._per_job
-        self._logs = Path(self._options.pop("log_directory", LOGS / "slurm")).absolute()
+        self._logs = Path(str(self._options.pop("log_directory", LOGS / "slurm")))
         self._name = f"{self._options.pop('job_name', 'tensorsweep')}-{secrets.token_hex(4)}"
         self._jobs: dict[str, _Job] = {}
         self._failed_starts = self._refusals = 0
@@ -96,9 +101,15 @@ class SlurmPool(Pool):
         arguments = ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
         # The keys last for this sweep only, in files that only this user can read.
         options.setdefault("security", True)
-        options.setdefault("shared_temp_directory", str(STATE.absolute()))
-        options["job_script_prologue"] = prologue + list(options.get("job_script_prologue", []))
-        options["worker_extra_args"] = arguments + list(options.get("worker_extra_args", []))
+        # dask-jobqueue quotes no path, so ours are relative to a folder that the job enters last.
+        options.setdefault("shared_temp_directory", str(STATE))
+        options.setdefault("python", shlex.quote(sys.executable))
+        prologue.append(f"cd {shlex.quote(os.getcwd())}")
+        options["job_script_prologue"] = [
+            *_lines(options.get("job_script_prologue", [])),
+            *prologue,
+        ]
+        options["worker_extra_args"] = arguments + _lines(options.get("worker_extra_args", []))
         try:
             self._cluster = SLURMCluster(
                 job_name=self._name,

@@ -3,11 +3,14 @@
 import shutil
 import signal
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
+from math import inf
 from typing import TYPE_CHECKING
 
 from tensorsweep.errors import InputError, SweepError
+from tensorsweep.results.status import RETRIED
 from tensorsweep.sweep import locks
 from tensorsweep.sweep.config import Cluster
 from tensorsweep.sweep.datasets import store_path
@@ -17,6 +20,7 @@ from tensorsweep.sweep.execution.recorder import Recorder
 from tensorsweep.sweep.ledger import Writer
 from tensorsweep.sweep.messages import duration, plural, size
 from tensorsweep.sweep.plan import BASE_MEMORY, LAUNCH_LOCK, LEDGER, LOGS, Plan
+from tensorsweep.sweep.records import Key
 from tensorsweep.sweep.survey import Survey, survey
 
 if TYPE_CHECKING:
@@ -40,6 +44,7 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
             return []
         from tensorsweep.sweep.execution.driver import Driver  # Dask is needed only now
 
+        _share_runs(surveys)
         backlogs = [Backlog(found, plan.storage, ledger) for found in surveys if found.todo]
         del surveys, found
         began = time.monotonic()
@@ -70,12 +75,29 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
                 f"{', '.join(recorder.changed)} changed during the sweep, so "
                 f"{plural(recorder.changed.total(), 'run')} stayed pending; run it again"
             )
+        if not any(backlog.statuses.keys() & RETRIED for backlog in backlogs):
+            return []
         return [
-            f"{backlog.experiment.name}: {plural(count, 'run')} of {message}"
-            for backlog in backlogs
-            if backlog.statuses.keys() - {"ok", "not_converged"}
-            for message, count in survey(plan, backlog.experiment, ledger).failures.most_common(5)
+            f"{experiment.name}: {plural(count, 'run')} of {message}"
+            for experiment in plan.active
+            for message, count in survey(plan, experiment, ledger).failures.most_common(5)
         ]
+
+
+def _share_runs(surveys: list[Survey]) -> None:
+    """Leave a run that several grids ask for to the one with the longest timeout."""
+    grids = [found for found in surveys if not found.experiment.meta.searched]
+    uses = Counter(point.part.id for found in grids for point in found.experiment.points)
+    taken: set[Key] = set()
+    for found in sorted(grids, key=lambda one: -(one.experiment.timeout or inf)):
+        points, settings, mine = found.experiment.points, found.experiment.settings, []
+        for index in found.todo:
+            key = points[index[0]].part.id, settings[index[1]].part.id, index[2]
+            if key not in taken:
+                mine.append(index)
+                if uses[key[0]] > 1:
+                    taken.add(key)
+        found.todo = mine
 
 
 def choose_pool(plan: Plan, cluster: Cluster, cores: int, surveys: list[Survey]) -> "Pool":
