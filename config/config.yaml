@@ -2,7 +2,7 @@
 # A small tour of the problems, on synthetic and real data, with no download.
 seed: 0
 experiments:
-  regression:
+  tensor-regression:
     description: >-
       How many samples recover a sparse, low-rank 20×20×10 tensor of 4,000 coefficients? Using both
       kinds of structure takes fewer than using either one.
@@ -20,7 +20,7 @@ experiments:
     success: {metric: rel_error, below: 0.1}
     quick: {replicates: 2, grid: {n_samples: [90, 250]}}
 
-  serology-severity:
+  serology-regression:
     description: >-
       Predict COVID-19 severity (0 to 4) from 6 antigens × 11 antibody measurements. Each replicate
       is a fresh split into training and test subjects.
@@ -37,7 +37,7 @@ experiments:
     replicates: 12
     quick: {replicates: 2}
 
-  covid19-severity:
+  serology-classification:
     description: >-
       Real data: do antibody responses (6 antigens × 11 receptors) tell severe and fatal COVID-19
       from milder and negative cases? Ranks and penalties are chosen on each training set alone.

@@ -3,7 +3,7 @@
 # Data" (2020). Images and maps are downloaded on first use. `--quick` runs a small variant.
 seed: 0
 experiments:
-  regression:
+  talk-regression:
     description: >-
       The talk's regression experiment at noise 0.1, with SparseTucker added. Our solvers start
       from zero with an adaptive step, the two baselines grow their rank, and TPGD tapers its sparse
@@ -38,10 +38,9 @@ experiments:
       - {source: *ahmed, solver: pgd_cp, metric: rel_error, at: {n_samples: 900}, value: 0.339}
       - {source: *ahmed, solver: pgd_cp, metric: rel_error, at: {n_samples: 1100}, value: 0.311}
 
-  regression-noisy:
+  talk-regression-noisy:
     description: >-
       The same experiment at noise 0.4, where the authors use a smaller sparsity and CP rank 2.
-      It has 20 replicates where they ran 50.
     problem: regression
     data: {source: synthetic, shape: [50, 50, 30], true_rank: 3, true_sparsity: [6, 6, 4], noise: 0.4}
     grid:
@@ -51,7 +50,8 @@ experiments:
       tpgd: {rank: 3, sparsity: [20, 20, 16]}
       pgd_tucker: {rank: 3}
       pgd_cp: {rank: 2}
-    replicates: 20
+      lasso: {}
+    replicates: 50
     success: {metric: rel_error, below: 0.2}
     quick: {replicates: 1, grid: {n_samples: [700]}}
     references:

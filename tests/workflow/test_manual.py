@@ -107,3 +107,8 @@ def test_the_published_schema_is_current_and_catches_a_mistake():
         jsonschema.validate(
             {"experiments": {"e": {"problem": "regresion", "solvers": {"a": {}}}}}, published
         )
+
+
+def test_the_shipped_configs_can_share_a_folder():
+    names = [name for file in CONFIGS for name in read_config(file).experiments]
+    assert len(names) == len(set(names))
