@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from tensorsweep.report.card import CARD_FILE, Card
@@ -13,18 +14,20 @@ THUMBNAIL_BYTES = 200_000
 
 
 def build_report(results: Results, folder: Path) -> Path:
-    """Write `folder/NAME.html`, and replace `folder/NAME/` with its figures and tables."""
+    """Write `folder/NAME.html`, and its figures and tables under `folder/NAME/`.
+
+    Of the files already there, only those that the last build wrote are removed.
+    """
     from tensorsweep.report.page import make_page  # Loads matplotlib, which the index does without.
 
-    page, name = make_page(results), results.meta.name
-    with replacing(folder / name) as draft:
-        for path, content in {
-            **page.files,
-            CARD_FILE: page.card.model_dump_json().encode(),
-        }.items():
-            (draft / path).parent.mkdir(parents=True, exist_ok=True)
-            (draft / path).write_bytes(content)
-    return _write(folder / f"{name}.html", page.html)
+    page, home = make_page(results), folder / results.meta.name
+    stale = {home / name for name in set(_read_card(home).files) - page.files.keys()}
+    for path in stale.intersection(home.glob("*/*")):
+        path.unlink()
+    card = page.card.model_copy(update={"files": list(page.files), "built": datetime.now(UTC)})
+    for name, content in {CARD_FILE: card.model_dump_json().encode(), **page.files}.items():
+        _write(home / name, content)
+    return _write(folder / f"{home.name}.html", page.html.encode(errors="replace"))
 
 
 def build_index(results_folder: Path, folder: Path) -> Path:
@@ -32,21 +35,26 @@ def build_index(results_folder: Path, folder: Path) -> Path:
     configs: dict[str, list[tuple[str, Card, str]]] = {}
     for name in sorted(path.stem for path in results_folder.glob("*.zarr")):
         if (folder / f"{name}.html").is_file():
-            card, thumbnail = _read_card(folder / name)
-            configs.setdefault(card.config_file, []).append((name, card, thumbnail))
-    return _write(folder / "index.html", fill("index.html", configs=configs))
+            card = _read_card(folder / name)
+            entry = (name, card, _thumbnail(folder / name, card))
+            configs.setdefault(card.config_file, []).append(entry)
+    return _write(folder / "index.html", fill("index.html", configs=configs).encode())
 
 
-def _read_card(folder: Path) -> tuple[Card, str]:
-    """A report's card and its thumbnail in base64. Without them, the index still links to it."""
-    card, svg = Card(), b""
+def _read_card(home: Path) -> Card:
+    """A report's card, or a blank one if it is gone: the index can still link to the page."""
     with suppress(OSError, ValueError):
-        card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
-        svg = (folder / card.thumbnail).read_bytes() if card.thumbnail else b""
-    return card, b64encode(svg).decode() if len(svg) < THUMBNAIL_BYTES else ""
+        return Card.model_validate_json((home / CARD_FILE).read_bytes())
+    return Card()
 
 
-def _write(path: Path, html: str) -> Path:
+def _thumbnail(home: Path, card: Card) -> str:
+    path = home / (card.thumbnail or "")
+    is_usable = path.is_file() and path.stat().st_size < THUMBNAIL_BYTES
+    return b64encode(path.read_bytes()).decode() if is_usable else ""
+
+
+def _write(path: Path, content: bytes) -> Path:
     with replacing(path) as draft:
-        draft.write_text(html, encoding="utf-8", errors="replace")
+        draft.write_bytes(content)
     return path

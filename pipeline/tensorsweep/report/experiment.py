@@ -177,7 +177,7 @@ class Experiment:
         return self.metrics[metric].log and not (self.data[metric].values < 0).any()
 
     def locate(self, at: Mapping[str, Any]) -> dict[str, list[int]]:
-        """The positions that `at` names, by axis or zipped parameter. It may repeat a fixed value."""
+        """The positions that `at` names, by axis or zipped parameter."""
         positions: dict[str, list[int]] = {}
         for name, value in at.items():
             axes = (self.grid | self.fixed).values()

@@ -38,6 +38,12 @@ def score(value: float) -> str:
     return "failed" if math.isinf(value) else number(value)
 
 
+def span(values: Iterable[float]) -> str:
+    """From the least to the greatest."""
+    known = [value for value in values if not math.isnan(value)]
+    return " to ".join(dict.fromkeys(map(number, (min(known), max(known)))))
+
+
 def percent(share: float) -> str:
     """Only none is 0%, and only all is 100%."""
     if math.isnan(share):
@@ -66,7 +72,8 @@ def listed(words: Iterable[str], most: int = 6) -> str:
 def value_text(value: Any) -> str:
     """A parameter's value, as a config or a dataset's coordinate writes it."""
     if isinstance(value, list | tuple):
-        return "x".join(map(value_text, value))
+        between = "+" if any(isinstance(item, str) for item in value) else "x"
+        return between.join(map(value_text, value))
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
@@ -94,9 +101,14 @@ def plain(label: str) -> str:
     return re.sub(r"\(\s*\)", "", MATH.sub(formula, label)).replace(r"\$", "$").strip(" ,:")
 
 
+def in_heading(label: str) -> str:
+    """A plain label without its unit, which follows a comma or stands in brackets."""
+    return re.sub(r"(?<=\w)(, | \().*", "", plain(label))
+
+
 def in_sentence(label: str) -> str:
     """A label without its leading capital, unless that belongs to an abbreviation."""
-    text = plain(label)
+    text = in_heading(label)
     return text[0].lower() + text[1:] if re.match(r"[A-Z][a-z]+\b", text) else text
 
 

@@ -68,7 +68,7 @@ def draw_chart(chart: Chart, view: View, limits: Limits, styles: Mapping[str, St
     x_scale, y_scale = limits
     along, across = chart.axes[chart.along], chart.axes[chart.across]
     heat = chart.kind == "heatmap"
-    value_ticks = Ticks.on(y_scale)
+    value_ticks = Ticks.on(y_scale, 8)
     y_ticks = Ticks.between(across, 14) if heat else value_ticks
     left = MARGIN + LINE + y_ticks.widths.max(initial=0) + 2 * TICK + 2
     right = MARGIN + (LINE + 20 + value_ticks.widths.max(initial=0) if heat else 6)

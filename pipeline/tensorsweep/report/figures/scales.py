@@ -41,10 +41,10 @@ class Scale:
             powers = np.arange(np.ceil(np.log10(self.low)), np.log10(self.high) + 1e-9)
             powers = powers[powers % np.ceil(len(powers) / (most + 1)) == 0]
             return 10**powers, [f"$10^{{{power:.0f}}}$" for power in powers + 0.0]
-        steps = [1, 2, 5] if decades < 2 else [1, 3]
+        steps = [1, 2, 3, 5] if decades < 1.2 else [1, 2, 5] if decades < 2 else [1, 3]
         locator = (
             LogLocator(subs=steps, numticks=20)
-            if decades > 0.9
+            if decades > 0.7
             else MaxNLocator(most, steps=[1, 2, 5, 10])
         )
         values = np.asarray(locator.tick_values(self.low, self.high))

@@ -50,12 +50,13 @@ function remarkOn(view) {
     const column = view.spec.columns.find((column) => column.name === name);
     return column && view.lines.some((line) => view.values(column, line).some((count) => count > 0));
   };
-  const isOff = (line) => placed(view, line).some(({ at, inside }) => known(...at) && !inside);
   const heat = view.spec.kind === "heatmap";
+  const crosses = (heat ? [] : view.lines).flatMap((line) => placed(view, line)).filter(({ at, inside }) => known(...at) && !inside);
+  const meaning = crosses.some(({ value }) => !Number.isFinite(value)) ? "failed or infinite" : "off the scale, such as 0 on a log axis";
   return [
     some("failed") && "Some runs here failed, and count as the worst.",
     some("pending") && "Some runs here are pending.",
     heat && !values.every(Number.isFinite) && "Grey cells are failed or infinite.",
-    !heat && view.lines.some(isOff) && "A cross on the frame is failed or off the scale.",
+    crosses.length && `A cross on the frame is ${meaning}.`,
   ].filter(Boolean).join(" ");
 }

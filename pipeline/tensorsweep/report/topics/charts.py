@@ -10,7 +10,7 @@ from tensorsweep.report.axis import Axis
 from tensorsweep.report.experiment import Experiment
 from tensorsweep.report.figures.chart import NO_AXIS, Chart
 from tensorsweep.report.statistics.summary import run_counts, success_rates, summarise
-from tensorsweep.report.text import in_sentence, literal, plain, slug
+from tensorsweep.report.text import in_heading, in_sentence, literal, plain, slug
 from tensorsweep.report.topics.topic import interval_sentence
 
 
@@ -47,7 +47,7 @@ def metric_chart(experiment: Experiment, metric: str, along: str | None) -> Char
         columns[baseline] = summarise(experiment, baseline)["median"]
     return curve(
         metric,
-        plain(info.label) or metric,
+        in_heading(info.label) or metric,
         experiment.axes,
         along,
         caption=caption,

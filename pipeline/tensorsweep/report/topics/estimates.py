@@ -12,7 +12,7 @@ from tensorsweep.report.axis import Axis, spread
 from tensorsweep.report.experiment import Experiment
 from tensorsweep.report.figures.chart import Chart
 from tensorsweep.report.figures.gallery import Gallery, Panels, color_range
-from tensorsweep.report.text import counted, plain, slug
+from tensorsweep.report.text import plain, slug
 from tensorsweep.report.topics.topic import Finding, Topic
 
 MOST_POINTS = 24
@@ -139,11 +139,10 @@ def _gallery(
 ) -> Gallery:
     axis, start = _point_axis(experiment, list(album))
     frames = len(next(iter(album.values())))
-    slider = f" The slider has {counted(frames, 'step')}." * (frames > 1)
     return Gallery(
         key=slug(plain(title).lower()),
         title=plain(title),
-        caption=f"From the first replicate, on one colour scale.{slider}{_coverage(len(album), whole)}",
+        caption=f"From the first replicate, on one colour scale.{_coverage(len(album), whole)}",
         axes={POINT: axis, FRAME: Axis.of(FRAME, list(range(1, frames + 1)))},
         start=start,
         panels=[panels for point in sorted(album) for panels in album[point]],

@@ -9,7 +9,7 @@ from tensorsweep.report.axis import Axis
 from tensorsweep.report.experiment import Experiment
 from tensorsweep.report.figures.chart import Chart
 from tensorsweep.report.statistics.summary import standings, summarise
-from tensorsweep.report.text import in_sentence, listed, plain, slug
+from tensorsweep.report.text import in_heading, in_sentence, listed, plain, slug
 from tensorsweep.report.topics.charts import metric_chart
 from tensorsweep.report.topics.topic import Finding, Topic
 from tensorsweep.results.meta import Figure
@@ -106,6 +106,7 @@ def _heat_map(experiment: Experiment, spec: Figure, metric: str) -> Chart:
     if along == across:
         raise InputError("a heat map needs two different axes")
     chart = metric_chart(experiment, metric, along)
+    labels = [in_sentence(experiment.grid[dim].label) for dim in (along, across)]
     varied = [
         i for i in standings(experiment) if all(experiment.varies(i, d) for d in (along, across))
     ]
@@ -113,7 +114,7 @@ def _heat_map(experiment: Experiment, spec: Figure, metric: str) -> Chart:
         chart,
         kind="heatmap",
         key=slug(f"{metric}-map-{along}-{across}"),
-        title=f"{plain(chart.y_label)} over {listed(in_sentence(experiment.grid[dim].label) for dim in (along, across))}",
+        title=f"{in_heading(chart.y_label)} over {listed(labels)}",
         caption="Each cell is the median over replicates." * (metric != "success"),
         across=across,
         band=None,
@@ -132,7 +133,7 @@ def _scatter(experiment: Experiment, spec: Figure, metric: str) -> Chart:
         chart,
         kind="scatter",
         key=slug(f"{metric}-vs-{spec.x}"),
-        title=f"{plain(chart.y_label)} against {in_sentence(other.y_label)}",
+        title=f"{in_heading(chart.y_label)} against {in_sentence(other.y_label)}",
         caption=chart.caption + each,
         columns=chart.columns.assign({other.y: other.columns[other.y]}),
         x=other.y,

@@ -47,10 +47,8 @@ def _chart(experiment: Experiment) -> Chart:
     axes = {"versus": Axis.of("versus", names)} | experiment.axes
     title = f"Paired {metric_name(experiment, metric)}"
     chart = paired_chart(experiment, f"{slug(metric)}-paired", title, axes, columns)
-    return replace(
-        chart,
-        caption=f"Each solver versus {names[0] if len(names) == 1 else 'the one selected'}. {chart.caption}",
-    )
+    other = names[0] if len(names) == 1 else "the one selected"
+    return replace(chart, caption=f"Each solver versus {other}. {chart.caption}")
 
 
 def _table(experiment: Experiment) -> Table | None:

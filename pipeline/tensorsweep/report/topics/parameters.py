@@ -115,24 +115,24 @@ def _chosen(experiment: Experiment) -> Topic:
             if tally.empty:
                 continue
             name, total = experiment.solvers.names[solver], int(tally.sum())
-            common = [f"{_short(v)} ({percent(n / total)})" for v, n in tally.head(3).items()]
-            if values.dtype.kind == "f" and len(tally) > 8:
-                common = [
-                    f"{_short(values.min())} to {_short(values.max())}, median {_short(values.median())}"
-                ]
             rows.append(
-                {"solver": name, "parameter": parameter, "chosen": ", ".join(common), "runs": total}
+                {
+                    "solver": name,
+                    "parameter": parameter,
+                    "chosen": _gist(values, tally),
+                    "runs": total,
+                }
             )
             ends = _list_ends(experiment.meta.solvers[key].parameters.get(parameter))
             for end in (end for end in ends if 2 * tally.get(end, 0) > total):
                 lead = f"{name} mostly chose {parameter} = {value_text(end)}, the edge of its list"
-                text = f"In {tally[end]:,} of {counted(total, 'run')}. A better value may lie beyond it."
+                text = f"In {tally[end]:,} of {counted(total, 'run')}. Try a wider list."
                 found.findings.append(Finding("warning", lead, text, "chosen"))
     if rows:
         columns = [
             text_column(name.capitalize(), name) for name in ("solver", "parameter", "chosen")
         ]
-        caption = "What validation or the solver itself chose, over the whole grid, from training data alone."
+        caption = "What validation or the solver chose from training data, over the whole grid."
         found.tables.append(
             Table(
                 "chosen",
@@ -146,8 +146,12 @@ def _chosen(experiment: Experiment) -> Topic:
     return found
 
 
-def _short(value: object) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+def _gist(values: pd.Series, tally: pd.Series) -> str:
+    """The range of many numbers, or else the commonest values."""
+    show = "{:.4g}".format if values.dtype.kind == "f" else str
+    if values.dtype.kind == "f" and len(tally) > 8:
+        return f"{show(values.min())} to {show(values.max())}, median {show(values.median())}"
+    return ", ".join(f"{show(v)} ({percent(n / tally.sum())})" for v, n in tally.head(3).items())
 
 
 def _list_ends(written: object) -> list[float]:

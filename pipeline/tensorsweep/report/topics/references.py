@@ -48,7 +48,7 @@ def topic(whole: Experiment, shown: Experiment) -> Topic:
         f"{count} {verdict}" for verdict, count in tally.most_common()
     )
     worse = [
-        f"{row['solver']} ({row['at'] or row['metric']}: {score(row['ours'])} against {row['published']:g})"
+        f"{row['solver']} ({row['at'] or row['metric']})"
         for row in rows
         if row["verdict"] == "worse"
     ]

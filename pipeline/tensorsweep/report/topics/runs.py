@@ -74,12 +74,10 @@ def topic(whole: Experiment, shown: Experiment) -> Topic:
             Table("failures", "Failures and their reasons", caption, reasons, columns)
         )
     if whole.replicates < ENOUGH and not whole.meta.searched:
-        lead = f"{counted(whole.replicates, 'replicate')} {'gives no' if whole.replicates == 1 else 'are too few for a 95%'} interval"
-        text = (
-            "Differences may be chance."
-            if whole.replicates == 1
-            else "Brackets show the whole range over replicates."
-        )
+        lead = f"{whole.replicates} replicates are too few for a 95% interval"
+        text = "Brackets show the whole range over replicates."
+        if whole.replicates == 1:
+            lead, text = "One replicate gives no interval", "Differences may be chance."
         found.findings.append(Finding("note", lead, f"{text} Run at least {ENOUGH}."))
     return found
 

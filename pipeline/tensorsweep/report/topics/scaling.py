@@ -210,8 +210,7 @@ def _table(data: pd.DataFrame) -> Table:
         "slopes",
         "Scaling laws",
         "Least-squares slopes of log threshold on log axis, with 95% intervals."
-        + " The last columns are the slopes of the sample-complexity curves over the same points."
-        * bool(theory),
+        + " The last columns are the slopes of theory over the same points." * bool(theory),
         data,
         [
             *(

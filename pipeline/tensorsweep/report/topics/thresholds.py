@@ -11,7 +11,7 @@ from tensorsweep.report.figures.chart import Chart
 from tensorsweep.report.statistics.summary import rates, success_rates
 from tensorsweep.report.statistics.verdicts import threshold_sign
 from tensorsweep.report.tables.table import Table, axis_columns, estimate_column, text_column
-from tensorsweep.report.text import counted, listed, number, percent, slug
+from tensorsweep.report.text import counted, listed, number, percent, slug, span
 from tensorsweep.report.topics.charts import success_chart
 from tensorsweep.report.topics.topic import Finding, Topic, cell_frame
 
@@ -104,7 +104,7 @@ def _findings(experiment: Experiment, criterion: str) -> list[Finding]:
     ranked = []
     for solver, name in enumerate(experiment.solvers.names):
         statuses, middle, low, high, ninety = (
-            experiment.data[f"threshold_{part}"].values[solver][distinct[solver]]
+            experiment.data[f"threshold_{part}"].values[solver, ...][distinct[solver]]
             for part in ("status", "50", "50_low", "50_high", "90")
         )
         found = ~np.isnan(middle)
@@ -122,7 +122,7 @@ def _findings(experiment: Experiment, criterion: str) -> list[Finding]:
             )
         else:
             rank = sign * np.median(middle[found])
-            lead = f"{name} reaches {criterion} in half of its runs at {axis} = {_span(middle)}"
+            lead = f"{name} reaches {criterion} in half of its runs at {axis} = {span(middle)}"
             if len(middle) == 1:
                 ends = (
                     "beyond the range" if np.isnan(end) else number(end)
@@ -130,19 +130,16 @@ def _findings(experiment: Experiment, criterion: str) -> list[Finding]:
                 )
                 text = f"The 95% interval is {' to '.join(ends)}. "
             else:
-                text = f"That is the range over {listed(d for d in dims if experiment.varies(solver, d))}. "
+                own = [dim for dim in dims if experiment.varies(solver, dim)]
+                text = f"That is the range over {listed(own)}. "
             text += (
                 "The 90% point is beyond the range."
                 if np.isnan(ninety).all()
-                else f"The 90% point is {_span(ninety)}."
+                else f"The 90% point is {span(ninety)}."
             )
             text += f" The criterion is {missing}." * bool(missing)
         ranked.append((rank, solver, Finding("result", lead, text, "thresholds")))
     return [finding for *_, finding in sorted(ranked)[:MOST_SOLVERS]]
-
-
-def _span(values: np.ndarray) -> str:
-    return " to ".join(dict.fromkeys(map(number, (np.nanmin(values), np.nanmax(values)))))
 
 
 def _table(experiment: Experiment, criterion: str) -> Table:
@@ -154,7 +151,8 @@ def _table(experiment: Experiment, criterion: str) -> Table:
     return Table(
         "thresholds",
         f"Thresholds in {experiment.meta.success.axis}",
-        f"Where 50% and 90% of runs have {criterion}, with 95% intervals. A dash is beyond the range.",
+        f"Where 50% and 90% of runs have {criterion}, with 95% intervals. "
+        "A dash is beyond the range.",
         cell_frame(experiment, dims, {name: arrays[name] for name in sorted(map(str, arrays))}),
         [
             *axis_columns({dim: experiment.axes[dim] for dim in ("solver", *dims)}),

@@ -55,7 +55,7 @@ def effect(comparison: Mapping[str, Any], other: str) -> str:
     elif value < 0:
         size, low, high = f"{number(-value)} below", -high, -low
     else:
-        size = f"{number(value)} above"
+        size = f"{number(value)} above" if value else "level with"
     kind = "95% interval" if comparison["replicates"] >= ENOUGH else "range over replicates"
     interval = "" if np.isnan(low) else f" ({kind} {number(low)} to {number(high)})"
     return f"{size} that of {other}{interval}"

@@ -9,7 +9,7 @@ from tensorsweep.report.statistics.intervals import ENOUGH
 from tensorsweep.report.statistics.paired import Leaders, Losses, head_to_head, leaders
 from tensorsweep.report.statistics.summary import median_loss, summarise
 from tensorsweep.report.tables.table import Column, Table, axis_columns, long_frame
-from tensorsweep.report.text import counted, listed, number, percent, plain, score, slug
+from tensorsweep.report.text import counted, listed, percent, plain, score, slug, span
 from tensorsweep.report.topics.topic import (
     Finding,
     Topic,
@@ -34,6 +34,10 @@ def topic(whole: Experiment, shown: Experiment) -> Topic:
     wins = np.bincount(lead.best[lead.won], minlength=len(names))
     order = [int(solver) for solver in np.argsort(-wins, kind="stable") if wins[solver]]
     findings = [_winner(whole, losses, lead, solver) for solver in order[:MOST_WINNERS]]
+    if whole.replicates >= ENOUGH and whole.grid and not lead.clear.any():
+        text = "At every grid point, the best median is within chance of another solver's."
+        heading = f"No solver has a clear lead in {metric_name(whole, metric)}"
+        findings.insert(0, Finding("result", heading, text, "winners"))
     if rest := order[MOST_WINNERS:]:
         others = listed(f"{names[solver]} at {wins[solver]:,}" for solver in rest)
         findings.append(Finding("result", "Others are best at a few grid points", f"{others}."))
@@ -56,34 +60,30 @@ def _winner(experiment: Experiment, losses: Losses, lead: Leaders, solver: int) 
     duel = head_to_head(experiment, losses, solver, rival, region)
     points, clear = int(region.sum()), int(lead.clear[region].sum())
     name = metric_name(experiment, metric)
-    where = f" at {'all' if points == experiment.points else f'{points:,} of'} {experiment.points:,} grid points"
+    share = "all" if points == experiment.points else f"{points:,} of"
+    where = f" at {share} {experiment.points:,} grid points" * bool(experiment.grid)
     medians = summarise(experiment, metric)["median"].values[solver][region]
-    span = " to ".join(dict.fromkeys(map(number, (medians.min(), medians.max()))))
-    other = f"the next best, {names[rival]}"
-    size = f"Run for run, that is {effect(duel, other)}."
+    size = f"Run for run, it is {effect(duel, f'the next best, {names[rival]}')}."
     if np.isinf(duel["difference"]):
         size = f"The next best, {names[rival]}, fails in most of the same runs."
+    wins, pairs = percent(float(duel["win_rate"])), counted(int(duel["pairs"]), "paired run")
     sentences = [
         _region(experiment, region),
-        f"Its median is {span}. {size}",
-        f"It wins {percent(float(duel['win_rate']))} of {counted(int(duel['pairs']), 'pair')} of runs.",
+        f"Its median is {span(medians)}. {size} It wins {wins} of {pairs}.",
+        _certainty(experiment.replicates, points, clear),
     ]
-    if experiment.replicates > 1:
-        test = (
-            "Its lead is beyond the interval"
-            if experiment.replicates >= ENOUGH
-            else "It leads in every replicate"
-        )
-        if points == 1:
-            sentences.append("" if clear else "The lead may be chance.")
-        else:
-            sentences.append(
-                f"{test} at {clear:,} of these points."
-                if clear
-                else "At no single point is the lead clear."
-            )
-    lead_text = f"{names[solver]} has the best {name}{where * bool(experiment.grid)}"
-    return Finding("result", lead_text, " ".join(filter(None, sentences)), "winners")
+    text = " ".join(filter(None, sentences))
+    return Finding("result", f"{names[solver]} has the best {name}{where}", text, "winners")
+
+
+def _certainty(replicates: int, points: int, clear: int) -> str:
+    """At how many of its points a solver's paired intervals beat every other solver."""
+    if replicates == 1 or clear == points == 1:
+        return ""
+    if not clear:
+        return "The lead may be chance." if points == 1 else "At no single point is the lead clear."
+    test = "The lead is clear" if replicates >= ENOUGH else "It leads in every replicate"
+    return f"{test} at {'each' if clear == points else f'{clear:,}'} of these points."
 
 
 def _region(experiment: Experiment, region: np.ndarray) -> str:

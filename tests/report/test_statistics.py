@@ -1,0 +1,159 @@
+"""The report's numbers, against numpy, scipy and cases worked by hand."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from tests.report.fabricate import fabricate, noisy
+
+from tensorsweep.report.experiment import Experiment
+from tensorsweep.report.statistics import intervals
+from tensorsweep.report.statistics.oracle import best_settings
+from tensorsweep.report.statistics.paired import Losses, head_to_head, leaders
+from tensorsweep.report.statistics.slopes import fit_constant, log_slope
+from tensorsweep.report.statistics.summary import run_counts, summarise
+from tensorsweep.report.statistics.verdicts import judge
+from tensorsweep.report.text import score
+from tensorsweep.report.topics.runs import status_counts
+from tensorsweep.results.meta import Metric, Reference
+
+HIGHER = {"error": Metric(label="Score", better="higher")}
+
+
+def experiment(*args, **options):
+    return Experiment.of(fabricate(*args, **options))
+
+
+def duel(study):
+    return head_to_head(study, Losses.of(study, "error"), 0, 1)
+
+
+@given(st.lists(st.floats(-1e6, 1e6), min_size=1), st.integers(0, 3), st.floats(0, 1))
+def test_quantiles_agree_with_numpy(values, gaps, level):
+    (ours,) = intervals.quantiles(np.array([np.nan] * gaps + values), level)
+    assert ours == pytest.approx(np.quantile(values, level), abs=1e-6)
+
+
+@pytest.mark.parametrize("n", [6, 7, 10, 25, 100])
+def test_the_median_interval_covers_at_its_nominal_rate(n):
+    _, low, high = intervals.median_interval(np.random.default_rng(n).lognormal(size=(4000, n)))
+    assert 0.94 < ((low <= 1) & (high >= 1)).mean() < 0.995
+
+
+def test_the_median_interval_is_the_limit_of_resampling():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=21)
+    medians = np.median(rng.choice(values, (40_000, 21)), axis=1)
+    _, low, high = intervals.median_interval(values)
+    resampled = np.quantile(medians, [0.025, 0.975])
+    extra = np.searchsorted(np.sort(values), [low, high]) - np.searchsorted(
+        np.sort(values), resampled
+    )
+    assert extra.tolist() in ([0, 0], [-1, 1])
+
+
+@pytest.mark.parametrize("successes", [0, 3, 10])
+def test_wilson_agrees_with_scipy(successes):
+    expected = stats.binomtest(successes, 10).proportion_ci(method="wilson")
+    assert intervals.wilson(np.array(successes / 10), np.array(10)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("options", "median"), [({}, 3), ({"metrics": HIGHER}, 1)])
+def test_failed_runs_are_the_worst_and_others_are_counted_apart(options, median):
+    status = ["ok", "not_converged", "ok", "error", "timeout", "pending", "infeasible"]
+    study = experiment([[1, 2, 3, 0, 0, 0, 0]], ["a"], status=status, **options)
+    assert summarise(study, "error")["median"].item() == median
+    counts = {name: count.item() for name, count in run_counts(study).items()}
+    assert counts == {"runs": 5, "failed": 2, "not_converged": 1, "infeasible": 1, "pending": 1}
+
+
+def test_an_infinite_score_beats_a_failure_and_is_not_called_one():
+    study = experiment(np.full((2, 3), np.inf), status=[["ok"], ["diverged"]])
+    assert [score(value) for value in summarise(study, "error")["median"].values] == ["∞", "failed"]
+    assert duel(study)["win_rate"] == 1
+
+
+def test_a_metric_that_a_solver_lacks_is_not_a_failure():
+    study = experiment([[1, 1], [np.nan, 0]], status=[["ok", "ok"], ["ok", "error"]])
+    assert np.isnan(summarise(study, "error")["median"][1])
+
+
+def test_pairing_finds_a_difference_that_the_spread_hides():
+    shared = np.random.default_rng(0).lognormal(0, 2, 20)
+    result = duel(experiment([shared, 1.01 * shared]))
+    assert [result["ratio_low"], result["ratio_high"]] == pytest.approx([1 / 1.01] * 2)
+    assert result["win_rate"] == 1
+
+
+def test_repeating_a_grid_point_does_not_narrow_the_interval():
+    values = noisy(2, 1, 12)
+    once = duel(experiment(values, grid={"n": [1]}))
+    repeated = duel(experiment(values.repeat(30, 1), grid={"n": list(range(30))}))
+    for name in ("difference_low", "difference_high", "win_rate_low"):
+        assert repeated[name] == pytest.approx(once[name])
+
+
+def test_a_broadcast_solver_is_counted_once():
+    solvers = {"a": {"axes": []}, "b": {"axes": []}, "c": {}}
+    study = experiment(np.ones((3, 4, 5)), solvers, {"rank": [1, 2, 3, 4]})
+    assert status_counts(study)["ok"].tolist() == [5, 5, 20]
+    assert duel(study)["pairs"] == 5
+
+
+def test_one_replicate_has_only_a_binomial_interval():
+    assert np.isnan(duel(experiment([[1], [2]]))["difference_low"])
+    metrics = {"error": Metric(label="Rate", trials="n"), "n": Metric(label="n", better=None)}
+    study = experiment([[0.3]], ["a"], metrics=metrics, variables={"n": 10.0})
+    assert summarise(study, "error")["low"].item() == pytest.approx(0.1078, abs=1e-4)
+
+
+def test_a_tie_or_a_lone_finisher_is_no_win():
+    values = np.array([[1, 1, 1], [2, 1, 2]])[..., None].repeat(6, -1)
+    status = np.full(values.shape, "ok", object)
+    status[1, 2] = "pending"
+    lead = leaders(experiment(values, grid={"n": [1, 2, 3]}, status=status), "error")
+    assert lead.won.tolist() == lead.clear.tolist() == [True, False, False]
+
+
+def test_the_oracle_flags_only_a_strict_optimum_at_the_edge():
+    values = np.array([[1, 3, 2], [2, 3, 1], [1, 1, 1]])[..., None]
+    study = experiment(values, "abc", {"rank": [8, 2, 4]}, solver_axes=["rank"])
+    oracle = best_settings(study, "error")
+    assert oracle.choice["rank"].tolist() == [2, 1, 0]
+    assert oracle.at_edge["rank"].tolist() == [True, False, False]
+
+
+def test_slopes_cover_a_known_power_law():
+    x = np.array([10.0, 20, 40, 80])
+    y = 3 * x**1.5 * np.random.default_rng(0).lognormal(0, 0.1, (2000, 4))
+    slope, low, high = log_slope(x, y, y * np.exp(-0.196), y * np.exp(0.196))
+    assert slope.mean() == pytest.approx(1.5, abs=0.01)
+    assert ((low < 1.5) & (high > 1.5)).mean() > 0.94
+    assert np.median(fit_constant(y, x**1.5)[0]) == pytest.approx(3, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("reference", "options", "verdict", "reason"),
+    [
+        ({"value": 1.02}, {}, "reproduced", "within 5%"),
+        ({"value": 1.15}, {}, "reproduced", "inside our interval"),
+        ({"value": 2}, {}, "better", "50% lower"),
+        ({"value": 2}, {"metrics": HIGHER}, "worse", "50% lower"),
+        ({"value": 0.5, "statistic": "mean"}, {}, "worse", "100% higher"),
+        ({"statistic": "mean"}, {"status": ["error"] + ["ok"] * 6}, "worse", "1 of 7 runs failed"),
+        ({"value": 9}, {"status": ["error"] + ["ok"] * 6}, "not comparable", "unbounded"),
+        ({}, {"status": ["pending"] + ["ok"] * 6}, "not comparable", "1 run pending"),
+        ({}, {"quick": True}, "not comparable", "quick"),
+        ({"at": {}}, {}, "not comparable", "must also give n"),
+        ({"at": {"n": 3}}, {}, "not comparable", "no n = 3"),
+        ({"not_comparable": "other data"}, {}, "not comparable", "other data"),
+    ],
+)
+def test_verdicts(reference, options, verdict, reason):
+    values = np.linspace(0.8, 1.2, 7) * [[[1], [100]]]
+    study = experiment(values, ["a"], {"n": [2, 1]}, **options)
+    fields = {"source": "Paper", "solver": "a", "metric": "error", "value": 1, "at": {"n": 2.0}}
+    _, outcome, why = judge(study, Reference(**fields | reference))
+    assert outcome == verdict
+    assert reason in why
