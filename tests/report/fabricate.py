@@ -54,6 +54,8 @@ def fabricate(values, solvers=("a", "b"), grid=None, *, status="ok", variables=N
         },
         coords,
     )
+    # Text comes back from a store as numpy's variable-length strings.
+    both = both.map(lambda array: array.astype("T") if array.dtype.kind in "OU" else array)
     details = [name for name in both if name.startswith(("message", "estimate", "previous_"))]
     fields = solvers if isinstance(solvers, dict) else {label: {} for label in solvers}
     defaults = {

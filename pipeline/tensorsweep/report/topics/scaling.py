@@ -206,11 +206,13 @@ def _finding(axis: object, rows: pd.DataFrame) -> Finding:
 def _table(data: pd.DataFrame) -> Table:
     labels = {"axis": "Along", "solver": "Solver", "level": "Success rate", "at": "At"}
     theory = [str(name) for name in data if str(name).startswith("slope of ")]
+    caption = "Least-squares slopes of log threshold on log axis, with 95% intervals."
+    if theory:
+        caption += " The last columns are the slopes of theory over the same points."
     return Table(
         "slopes",
         "Scaling laws",
-        "Least-squares slopes of log threshold on log axis, with 95% intervals."
-        + " The last columns are the slopes of theory over the same points." * bool(theory),
+        caption,
         data,
         [
             *(

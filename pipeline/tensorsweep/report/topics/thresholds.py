@@ -1,5 +1,6 @@
 """Success rates, the phase-transition map and its thresholds."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -110,15 +111,13 @@ def _findings(experiment: Experiment, criterion: str) -> list[Finding]:
         found = ~np.isnan(middle)
         missing = listed(
             f"{status} at {counted(count, 'grid point')}" if len(middle) > 1 else str(status)
-            for status, count in zip(
-                *np.unique(statuses[~found].astype(str), return_counts=True), strict=True
-            )
+            for status, count in Counter(statuses[~found].tolist()).items()
         )
         if not found.any():
             rank, lead, text = (
                 np.inf,
                 f"{name} has no threshold in the range of {axis}",
-                f"The criterion, {criterion}, is {missing}.",
+                f"For {criterion}, its status is: {missing}.",
             )
         else:
             rank = sign * np.median(middle[found])
@@ -137,7 +136,7 @@ def _findings(experiment: Experiment, criterion: str) -> list[Finding]:
                 if np.isnan(ninety).all()
                 else f"The 90% point is {span(ninety)}."
             )
-            text += f" The criterion is {missing}." * bool(missing)
+            text += f" Elsewhere: {missing}." * bool(missing)
         ranked.append((rank, solver, Finding("result", lead, text, "thresholds")))
     return [finding for *_, finding in sorted(ranked)[:MOST_SOLVERS]]
 
