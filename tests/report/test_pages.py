@@ -117,8 +117,8 @@ def test_a_threshold_with_no_other_axis(searched, tmp_path):
     results = with_thresholds(searched)
     parts = {name: getattr(results, name).isel(size=0, drop=True) for name in ("data", "details")}
     page = build_report(replace(results, **parts), tmp_path).read_text()
-    assert "a reaches error below 0.5 in half of its runs at n_samples = 40" in page
-    assert "The 95% interval is 36 to 44" in page
+    assert "Half of the runs have error below 0.5 at n_samples = 40 [36, 44] for a" in page
+    assert "There is no threshold for b (never met)." in page
 
 
 ZIPPED = {"size": {"shape": [[8, 8], [4, 4]], "true_rank": [3, 2]}}

@@ -36,7 +36,7 @@ class Page:
 
 def make_page(results: Results) -> Page:
     meta = results.meta
-    common = {"meta": meta, "config": _yaml(meta.config)}
+    common: dict[str, Any] = {"meta": meta, "config": _yaml(meta.config)}
     if meta.skipped:
         card = Card(
             problem=meta.problem,
@@ -51,7 +51,7 @@ def make_page(results: Results) -> Page:
     files = {
         f"figures/{name}": content for figure in figures for name, content in figure.files.items()
     }
-    exports = {}
+    exports: dict[str, str] = {}
     for table in topic.tables:
         texts = {
             "tex": to_latex(table),
@@ -115,7 +115,7 @@ def _card(experiment: Experiment, results: list[str], figures: list[Rendered]) -
         ],
         failed=int(np.sum([counts[status.value] for status in FAILED])),
         pending=int(counts[Status.PENDING.value]),
-        thumbnail=first and f"figures/{file_name(first, first.first_view)}.svg",
+        thumbnail=f"figures/{file_name(first, first.first_view)}.svg" if first else None,
     )
 
 

@@ -19,8 +19,8 @@ def is_infinite(value: Any) -> Any:
     return abs(value) > INFINITE * 1e-10
 
 
-def number(value: float) -> str:
-    """Three or four significant digits."""
+def number(value: float, most: int = 4) -> str:
+    """Three significant digits, or from 10 on `most`, so that decibels keep two decimals."""
     if math.isnan(value):
         return "–"
     size = abs(value)
@@ -29,7 +29,7 @@ def number(value: float) -> str:
     elif size < 1e7 and (size >= 1000 or size == int(size)):
         digits = f"{size:,.0f}"
     else:
-        digits = f"{size:#.4g}" if 10 <= size < 1000 else f"{size:#.3g}"
+        digits = f"{size:#.{most}g}" if 10 <= size < 1000 else f"{size:#.3g}"
     return "−" * bool(value < 0) + re.sub(r"e\+?(-?)0*", r"e\1", digits).rstrip(".")
 
 
@@ -38,10 +38,10 @@ def score(value: float) -> str:
     return "failed" if math.isinf(value) else number(value)
 
 
-def span(values: Iterable[float]) -> str:
+def span(values: Iterable[float], most: int = 4) -> str:
     """From the least to the greatest."""
     known = [value for value in values if not math.isnan(value)]
-    return " to ".join(dict.fromkeys(map(number, (min(known), max(known)))))
+    return " to ".join(dict.fromkeys(number(end, most) for end in (min(known), max(known))))
 
 
 def percent(share: float) -> str:

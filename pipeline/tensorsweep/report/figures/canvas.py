@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
+from matplotlib.transforms import IdentityTransform
 
 from tensorsweep.report.figures.style import FONT_SIZE, MARKS, WIDTH
 from tensorsweep.report.text import MATH, literal
@@ -54,11 +55,12 @@ class Canvas:
         """Centred text, made smaller if it is longer than `room`."""
         text, size = typesettable(text), options.pop("size", FONT_SIZE)
         size *= min(1, room / max(text_width(text, size), 1))
-        return Text(x, y, text, size=size, **{"ha": "center", "va": "center"} | options)
+        options = {"ha": "center", "va": "center", "size": size} | options
+        return Text(x, y, text, **options)
 
     def add(self, *artists: Artist) -> None:
         for artist in artists:
-            artist.set_transform(artist.get_transform())
+            artist.set_transform(IdentityTransform())  # At 72 dpi, a display unit is a point.
             self.figure.add_artist(artist)
 
     def add_layer(self, name: str, artists: Iterable[Artist]) -> None:

@@ -39,7 +39,7 @@ def draw_panels(panels: Panels) -> Drawing:
     rows = -(-count // most)
     columns = -(-count // rows)
     width = (WIDTH - 2 * MARGIN - GAP * (columns - 1)) / columns
-    height = min(width * aspect, 170)
+    height = min(width * aspect, 170 if rows == 1 else 120)
     captions = [[literal(line, 40) for line in text.split("\n")] for text in panels.captions]
     step = height + LINE * max(map(len, captions)) + 2 + GAP
     canvas = Canvas(rows * step + (18 if panels.signed else 0) + MARGIN)

@@ -62,14 +62,14 @@ def colors(signed: bool) -> np.ndarray:
 
 
 def color_range(picture: Picture) -> tuple[float, float]:
-    """The first panel's range, or the median panel's if that is flat. No blow-up can stretch it."""
+    """A range from the first panel and the median one, so that no blow-up can stretch it."""
     finite = [array[np.isfinite(array)] for _, array in picture.panels]
     ranges = np.array(
         [(array.min(), array.max()) if array.size else (0, 0) for array in finite], float
     )
     low, high = ranges[0] if np.ptp(ranges[0]) else np.median(ranges, axis=0)
     if picture.scale == "signed":
-        limit = float(f"{max(-low, high):.2g}") or 1.0
+        limit = float(f"{max(-low, high, np.median(np.abs(ranges).max(1))):.2g}") or 1.0
         return -limit, limit
     return float(low), float(high if high > low else low + 1)
 

@@ -73,7 +73,7 @@ def curves(
         if "baseline" in ys:
             base = np.where(y_scale.fraction(view["baseline"][i]) >= 0, ys["baseline"][i], np.nan)
             ends = (x, base) if joined else segments(x - 5, base, x + 5, base)
-            back.append(line(*ends, style.color, **MARKS["baseline"]))
+            back.append(line(ends[0], ends[1], style.color, **MARKS["baseline"]))
         if joined:
             front.append(
                 line(x, np.where(inside[i], y, np.nan), style.color, MARKS["line"], style.dash)

@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path
+from matplotlib.transforms import Affine2D
 
 from tensorsweep.report.figures.chart import Chart, Selectable
 from tensorsweep.report.figures.gallery import Gallery, colors
@@ -54,7 +55,7 @@ def payload(
 def marker_path(style: Style) -> list[list[Any]]:
     """The marker as [operator, *coordinates] commands about the origin."""
     marker = MarkerStyle(style.marker)
-    path = marker.get_path().transformed(marker.get_transform().frozen().scale(MARKS["marker"]))
+    path = marker.get_path().transformed(marker.get_transform() + Affine2D().scale(MARKS["marker"]))
     return [
         [_OPERATORS[code], *([] if code == Path.CLOSEPOLY else points.round(3).tolist())]
         for points, code in path.iter_segments(simplify=False)

@@ -109,7 +109,7 @@ def _render(
     wanted = most_views if isinstance(figure, Chart) else 0
     views = list(dict.fromkeys([*leading, *order[:wanted].tolist()]))[: max(wanted, len(leading))]
     drawings = {view: draw(view) for view in views}
-    files = {}
+    files: dict[str, bytes] = {}
     for view, drawing in drawings.items():
         name = file_name(figure, view)
         files |= {f"{name}.pdf": drawing.pdf, f"{name}.svg": drawing.svg.encode()}

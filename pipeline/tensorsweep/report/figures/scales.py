@@ -25,8 +25,8 @@ class Scale:
         pad = padding * (high - low)
         if high - low <= 1e-5 * max(abs(low), abs(high), log):
             pad = 0.2 if log else 0.1 * abs(low) or 1.0
-        ends = np.array([low - pad, high + pad])
-        return cls(*(10**ends if log else ends).tolist(), log=log)
+        low, high = float(low - pad), float(high + pad)
+        return cls(10**low, 10**high, log) if log else cls(low, high)
 
     def fraction(self, values: np.ndarray) -> np.ndarray:
         """0 at `low` and 1 at `high`."""
@@ -44,7 +44,7 @@ class Scale:
         steps = [1, 2, 3, 5] if decades < 1.2 else [1, 2, 5] if decades < 2 else [1, 3]
         locator = (
             LogLocator(subs=steps, numticks=20)
-            if decades > 0.7
+            if decades > 0.9
             else MaxNLocator(most, steps=[1, 2, 5, 10])
         )
         values = np.asarray(locator.tick_values(self.low, self.high))
@@ -99,7 +99,7 @@ def choose_limits(
 
     every, used = np.arange(chart.views), np.zeros(chart.views, int)
     if chart.kind != "heatmap" and not chart.limits:
-        room = 0.4 * np.ptp(_union(y_range))
+        room = (0.4 if chart.level is None else 0.65) * np.ptp(_union(y_range))
         small = every[y_range[1] - y_range[0] < room]
         small = small[np.argsort(y_range[:, small].sum(0))]
         for index, group in enumerate(np.array_split(small, max(spare, 1)) if spare else [], 1):

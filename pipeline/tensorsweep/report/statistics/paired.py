@@ -1,6 +1,7 @@
 """Compare two solvers, or two versions of one, run by run on the same instances."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -30,9 +31,9 @@ class Losses:
         log = experiment.loss(metric, True, prefix) if experiment.by_ratio(metric) else None
         return cls(experiment.sign(metric), experiment.loss(metric, False, prefix), log)
 
-    def __getitem__(self, index: object) -> "Losses":
-        log = None if self.log is None else self.log[index]  # type: ignore[call-overload]
-        return Losses(self.sign, self.plain[index], log)  # type: ignore[call-overload]
+    def __getitem__(self, index: Any) -> "Losses":
+        log = None if self.log is None else self.log[index]
+        return Losses(self.sign, self.plain[index], log)
 
 
 def gap(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:

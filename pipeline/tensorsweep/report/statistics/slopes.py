@@ -1,7 +1,6 @@
 """Power laws through thresholds, along the last axis. NaN marks a threshold that was not found."""
 
 import numpy as np
-from scipy.special import stdtrit
 
 from tensorsweep.report.statistics.intervals import Z, count, share
 
@@ -12,7 +11,7 @@ def log_slope(
     """The least-squares slope of log y on log x, and the ends of its 95% interval.
 
     The interval is the wider of two: the one that the intervals of y imply if their errors are
-    independent, and the one from the scatter about the line, which needs three points.
+    independent, and the one from the scatter about the line. An open interval of y gives none.
     """
     with np.errstate(divide="ignore", invalid="ignore"):
         v = np.log(y)
@@ -22,8 +21,8 @@ def log_slope(
         reach = np.where(np.isnan(v), 0, u * np.log(high / low) / (2 * Z))
         propagated = Z * np.sqrt((reach**2).sum(-1)) / squares
         residuals = np.nansum((_centred(v) - slope[..., None] * u) ** 2, -1)
-        scatter = stdtrit(n - 2, 0.975) * np.sqrt(residuals / (n - 2) / squares)
-    half = np.fmax(propagated, scatter)
+        scatter = np.where(n > 2, Z * np.sqrt(residuals / (n - 2) / squares), 0)
+    half = np.maximum(propagated, scatter)
     return slope, slope - half, slope + half
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -78,6 +78,7 @@ def _measure(experiment: Experiment, reference: Reference) -> tuple[Measured, in
         raise InputError(f"`at` must also give {listed(needed)}")
     cell = {"solver": solver} | {dim: positions.get(dim, [0])[0] for dim in dims}
     runs = tuple(cell.get(dim, slice(None)) for dim in experiment.dims)
+    estimate: tuple[Any, ...]
     values = experiment.data[metric].isel(cell).values
     if "replicate" not in experiment.data[metric].dims and f"{metric}_low" in experiment.data:
         ends = (experiment.data[f"{metric}_{end}"].isel(cell) for end in ("low", "high"))

@@ -1,6 +1,7 @@
 """What moved since each solver's previous version in the ledger."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ def topic(whole: Experiment, shown: Experiment) -> Topic:
             if np.isnan(gaps).all():
                 continue
             change = compare(now[runs], before[runs], pooled=True)
-            row = {"solver": whole.solvers.names[solver], "metric": metric}
+            row: dict[str, Any] = {"solver": whole.solvers.names[solver], "metric": metric}
             row |= {name: np.asarray(value).item() for name, value in change.items()}
             signs = {"better": gaps < 0, "worse": gaps > 0, "same": gaps == 0}
             rows.append(row | {name: int(mask.sum()) for name, mask in signs.items()})
@@ -64,7 +65,7 @@ def topic(whole: Experiment, shown: Experiment) -> Topic:
     return found
 
 
-def _finding(experiment: Experiment, key: str, row: dict) -> Finding:
+def _finding(experiment: Experiment, key: str, row: dict[str, Any]) -> Finding:
     name, reason = metric_name(experiment, row["metric"]), experiment.meta.solvers[key].changed
     cause = f"Cause: {reason}. " if reason else ""
     if row["same"] == row["pairs"]:

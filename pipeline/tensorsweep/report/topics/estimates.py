@@ -22,8 +22,8 @@ MOST_FRAMES = 30
 MOST_LAYOUTS = 2
 """For each picture. Every layout costs a drawing."""
 MOST_IMAGES = 1000
-MOST_IMAGE_BYTES = 2e6
-"""Further grid points are added only while the page's images stay within these two limits."""
+IMAGE_BYTES = 5e6
+"""Grid points are added while the images stay within these two. A large grid leaves less room."""
 TRACE_STEPS = 80
 POINT, FRAME, STEP = "grid point", "frame", "_step"
 
@@ -32,7 +32,8 @@ Estimates = dict[int, dict[str, np.ndarray]]
 
 
 def topic(whole: Experiment, shown: Experiment) -> Topic:
-    found, albums = Topic(), _Albums()
+    is_large = shown.points * len(shown.solvers) > 2000
+    found, albums = Topic(), _Albums(room=IMAGE_BYTES * (0.3 if is_large else 1))
     if whole.meta.searched:
         return found
     experiment = shown.thinned(MOST_POINTS)
@@ -81,6 +82,7 @@ def _kept(experiment: Experiment) -> Iterator[tuple[Point, Estimates]]:
 
 @dataclass
 class _Albums:
+    room: float
     views: dict[str, dict[Point, list[Panels]]] = field(default_factory=dict)
     """Picture → grid point → frames."""
     images: int = 0
@@ -88,7 +90,7 @@ class _Albums:
     is_full: bool = False
 
     def add(self, point: Point, pictures: list[Picture]) -> None:
-        added = {}
+        added: dict[str, list[Panels]] = {}
         for picture in (picture for picture in pictures if len(picture.panels)):
             album = self.views.get(picture.title, {})
             if not album and len(self.views.keys() | added.keys()) >= MOST_PICTURES:
@@ -103,11 +105,11 @@ class _Albums:
                 len(other) == len(frames) for other in album.values()
             ):
                 added[picture.title] = (
-                    _within(frames, MOST_IMAGE_BYTES / len(pictures)) if not album else frames
+                    _within(frames, self.room / len(pictures) / 2) if not album else frames
                 )
         self.images += sum(len(panels.images) for frames in added.values() for panels in frames)
         self.size += sum(map(_size, added.values()))
-        self.is_full = self.images > MOST_IMAGES or self.size > MOST_IMAGE_BYTES
+        self.is_full = self.images > MOST_IMAGES or self.size > self.room
         if not (self.is_full and self.views):
             for title, frames in added.items():
                 self.views.setdefault(title, {})[point] = frames
@@ -138,12 +140,13 @@ def _gallery(
     experiment: Experiment, title: str, album: dict[Point, list[Panels]], whole: int
 ) -> Gallery:
     axis, start = _point_axis(experiment, list(album))
-    frames = len(next(iter(album.values())))
+    first = next(iter(album.values()))
+    start[FRAME] = int(np.argmax([panels.images[0].std() for panels in first]))
     return Gallery(
         key=slug(plain(title).lower()),
         title=plain(title),
-        caption=f"From the first replicate, on one colour scale.{_coverage(len(album), whole)}",
-        axes={POINT: axis, FRAME: Axis.of(FRAME, list(range(1, frames + 1)))},
+        caption=f"From the first replicate, clipped to one colour scale.{_coverage(len(album), whole)}",
+        axes={POINT: axis, FRAME: Axis.of(FRAME, list(range(1, len(first) + 1)))},
         start=start,
         panels=[panels for point in sorted(album) for panels in album[point]],
     )

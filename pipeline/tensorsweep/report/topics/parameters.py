@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,8 @@ def _oracle_chart(experiment: Experiment) -> Chart:
 
 
 def _oracle_table(experiment: Experiment, oracle: Oracle) -> Table:
-    dims, arrays = _data_axes(experiment), dict(oracle.summary.data_vars)
+    dims = _data_axes(experiment)
+    arrays: dict[Any, Any] = dict(oracle.summary.data_vars)
     columns = axis_columns({dim: experiment.axes[dim] for dim in ("solver", *dims)})
     for dim, choice in oracle.choice.items():
         names = np.array([*experiment.grid[dim].names, "–"], object)[choice]

@@ -112,6 +112,8 @@ def _reasons(experiment: Experiment) -> pd.DataFrame:
             dict(zip(experiment.dims, position, strict=True)), replicate
         )
         message = str(messages[codes[group["first"]]])[-2000:]
+        if group["status"] == Status.NOT_CONVERGED:
+            message = message or "The solver stopped without meeting its own criterion."
         solver = experiment.solvers.names[group["solver"]]
         rows.append((solver, group["status"], group["size"], message, replay))
     return pd.DataFrame(rows, columns=["solver", "status", "runs", "message", "replay"])

@@ -13,7 +13,7 @@ from tensorsweep.report.experiment import Experiment
 from tensorsweep.report.figures.chart import Chart
 from tensorsweep.report.statistics.slopes import fit_constant, log_slope
 from tensorsweep.report.tables.table import Column, Table, estimate_column, text_column
-from tensorsweep.report.text import in_sentence, listed, literal, number, plain
+from tensorsweep.report.text import in_sentence, listed, literal, number, plain, span
 from tensorsweep.report.topics.charts import curve
 from tensorsweep.report.topics.thresholds import has_thresholds, other_axes
 from tensorsweep.report.topics.topic import Finding, Topic
@@ -107,7 +107,10 @@ def _chart(
     axes = {d: experiment.axes[d] for d in ("solver", *other_axes(experiment))} | {
         LEVELS.name: LEVELS
     }
-    caption = "With 95% intervals. A threshold that was not found is left out."
+    caption = "With 95% intervals; one that meets the frame is open. A gap has no threshold."
+    for end, beyond in (("threshold_low", -np.inf), ("threshold_high", np.inf)):
+        is_open = thresholds[end].isnull() & thresholds["threshold"].notnull()
+        thresholds = thresholds.assign({end: thresholds[end].where(~is_open, beyond)})
     options: dict[str, Any] = {}
     if dim and theory is not None and (theory.diff(dim) != 0).any():
         constant, misfit = _fit(thresholds, theory, dim)
@@ -139,8 +142,8 @@ def _chart(
 def _fit(
     thresholds: xr.Dataset, theory: xr.DataArray, dim: str
 ) -> tuple[xr.DataArray, xr.DataArray]:
-    core = {"input_core_dims": [[dim], [dim]], "output_core_dims": [[], []]}
-    return xr.apply_ufunc(fit_constant, thresholds["threshold"], theory, **core)  # type: ignore[call-overload]
+    core: dict[str, Any] = {"input_core_dims": [[dim], [dim]], "output_core_dims": [[], []]}
+    return xr.apply_ufunc(fit_constant, thresholds["threshold"], theory, **core)
 
 
 def _slopes(
@@ -191,7 +194,7 @@ def _finding(axis: object, rows: pd.DataFrame) -> Finding:
         first = own.iloc[0]
         text = number(first["slope"])
         if len(own) > 1:
-            text = f"{number(own['slope'].min())} to {number(own['slope'].max())}, over the other axes,"
+            text = f"{span(own['slope'])}, over the other axes,"
         elif not np.isnan(first["slope_low"]):
             text += f" (95% interval {number(first['slope_low'])} to {number(first['slope_high'])})"
         parts.append(f"{text} for {solver}")

@@ -1,5 +1,7 @@
 """Every metric in every cell."""
 
+from typing import Any
+
 from tensorsweep.report.experiment import Experiment
 from tensorsweep.report.statistics.summary import run_counts, success_rates, summarise
 from tensorsweep.report.tables.table import (
@@ -15,7 +17,7 @@ from tensorsweep.report.topics.topic import Topic, cell_frame, interval_sentence
 def topic(whole: Experiment, shown: Experiment) -> Topic:
     if whole.meta.searched:
         return Topic()
-    arrays = dict(run_counts(whole).data_vars)
+    arrays: dict[Any, Any] = dict(run_counts(whole).data_vars)
     columns = [Column(str(name).replace("_", " ").capitalize(), str(name)) for name in arrays]
     if "success" in whole.data:
         arrays |= success_rates(whole).drop_vars("runs").data_vars

@@ -18,7 +18,6 @@ from tensorsweep.report.topics.topic import Finding, Topic, cell_frame
 
 BINS = 14
 """A search's runs are gathered into at most this many bins along its axis."""
-MOST_SOLVERS = 6
 
 
 def topic(whole: Experiment, shown: Experiment) -> Topic:
@@ -38,7 +37,7 @@ def topic(whole: Experiment, shown: Experiment) -> Topic:
     chart = success_chart(axes, cube, success.axis if success.axis in axes else None)
     chart = replace(chart, caption=f"Success is {criterion}. {chart.caption}")
     figures = [_map(shown, chart), chart] if chart.along == success.axis else [chart]
-    return Topic(_findings(whole, criterion), [*figures], [_table(whole, criterion)])
+    return Topic([_finding(whole, criterion)], [*figures], [_table(whole, criterion)])
 
 
 def has_thresholds(experiment: Experiment) -> bool:
@@ -59,10 +58,13 @@ def _binned(experiment: Experiment, name: str) -> tuple[dict[str, Axis], xr.Data
         space = np.geomspace if levels[0] > 0 and levels[-1] > 7 * levels[0] else np.linspace
         points = space(levels[0], levels[-1], 2 * BINS + 1)
         centres, edges = points[1::2], points[2:-1:2]
-        rounded = np.array([float(f"{centre:.3g}") for centre in centres])
+        digits = 3 if levels[-1] < 3 * levels[0] else 2
+        rounded = np.array([float(f"{centre:.{digits}g}") for centre in centres])
         centres = rounded if len(set(rounded)) == BINS else centres
     member = (np.digitize(places, edges)[..., None] == np.arange(len(centres))) & tried[..., None]
-    axis = Axis.of(name, centres.tolist(), labels=experiment.problem.labels)
+    used = member.reshape(-1, len(centres)).any(0)
+    member = member[..., used]
+    axis = Axis.of(name, centres[used].tolist(), labels=experiment.problem.labels)
     successes = (member & (outcomes == 1)[..., None]).sum(-2)
     return experiment.axes | {name: axis}, rates(
         (*experiment.dims, name), successes, member.sum(-2)
@@ -98,47 +100,35 @@ def _overall(experiment: Experiment, criterion: str) -> Finding:
     )
 
 
-def _findings(experiment: Experiment, criterion: str) -> list[Finding]:
+def _finding(experiment: Experiment, criterion: str) -> Finding:
+    """Each solver's 50% point, best first."""
     assert experiment.meta.success
     axis, dims = experiment.meta.success.axis, other_axes(experiment)
     distinct, sign = experiment.distinct(dims), threshold_sign(experiment) or 1
-    ranked = []
+    reached, missed = [], []
     for solver, name in enumerate(experiment.solvers.names):
-        statuses, middle, low, high, ninety = (
+        statuses, middle, low, high = (
             experiment.data[f"threshold_{part}"].values[solver, ...][distinct[solver]]
-            for part in ("status", "50", "50_low", "50_high", "90")
+            for part in ("status", "50", "50_low", "50_high")
         )
         found = ~np.isnan(middle)
-        missing = listed(
-            f"{status} at {counted(count, 'grid point')}" if len(middle) > 1 else str(status)
-            for status, count in Counter(statuses[~found].tolist()).items()
-        )
-        if not found.any():
-            rank, lead, text = (
-                np.inf,
-                f"{name} has no threshold in the range of {axis}",
-                f"For {criterion}, its status is: {missing}.",
-            )
-        else:
-            rank = sign * np.median(middle[found])
-            lead = f"{name} reaches {criterion} in half of its runs at {axis} = {span(middle)}"
-            if len(middle) == 1:
-                ends = (
-                    "beyond the range" if np.isnan(end) else number(end)
-                    for end in (low[0], high[0])
-                )
-                text = f"The 95% interval is {' to '.join(ends)}. "
-            else:
-                own = [dim for dim in dims if experiment.varies(solver, dim)]
-                text = f"That is the range over {listed(own)}. "
-            text += (
-                "The 90% point is beyond the range."
-                if np.isnan(ninety).all()
-                else f"The 90% point is {span(ninety)}."
-            )
-            text += f" Elsewhere: {missing}." * bool(missing)
-        ranked.append((rank, solver, Finding("result", lead, text, "thresholds")))
-    return [finding for *_, finding in sorted(ranked)[:MOST_SOLVERS]]
+        for status, count in Counter(statuses[~found].tolist()).items():
+            often = f" at {counted(count, 'grid point')}" * (len(middle) > 1)
+            missed.append(f"{name} ({status}{often})")
+        if found.any():
+            ends = ("out of range" if np.isnan(e) else number(e, 3) for e in (low[0], high[0]))
+            interval = f" [{', '.join(ends)}]" * (len(middle) == 1)
+            text = f"{span(middle, 3)}{interval} for {name}"
+            reached.append((sign * np.median(middle[found]), text))
+    misses = f" There is no threshold for {listed(missed)}." * bool(missed)
+    if not reached:
+        lead = f"No solver crosses {criterion} in the range of {axis}"
+        return Finding("result", lead, misses.strip(), "thresholds")
+    best, *others = (text for _, text in sorted(reached))
+    rest = f"It takes {listed(others, 8)}. " * bool(others)
+    spread = f"Ranges are over {listed(dims)}." if dims else "Brackets are 95% intervals."
+    lead = f"Half of the runs have {criterion} at {axis} = {best}"
+    return Finding("result", lead, rest + spread + misses, "thresholds")
 
 
 def _table(experiment: Experiment, criterion: str) -> Table:
