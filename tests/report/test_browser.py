@@ -1,5 +1,6 @@
 """The page in headless Chromium, opened from a file."""
 
+import io
 import os
 import subprocess
 from shutil import which
@@ -79,7 +80,11 @@ def download(page, card, kind, folder):
 def pixels(pdf, folder):
     command = [need("pdftoppm"), "-r", "150", "-png", "-singlefile", pdf, folder / "page"]
     assert not subprocess.run(command, capture_output=True, check=True).stderr
-    return np.asarray(Image.open(folder / "page.png").filter(ImageFilter.BoxBlur(2)), int)
+    return blurred(folder / "page.png")
+
+
+def blurred(png):
+    return np.asarray(Image.open(png).filter(ImageFilter.BoxBlur(2)), int)
 
 
 def test_selectors_and_toggles_change_the_view_and_its_downloads(page, tmp_path):
@@ -114,6 +119,16 @@ def test_the_page_draws_what_matplotlib_draws(page, report, tmp_path):
         csv = download(page, f"#figure-{key}", "csv", tmp_path)
         ours, theirs = pd.read_csv(csv), pd.read_csv(saved.with_suffix(".csv"))
         pd.testing.assert_frame_equal(ours, theirs, check_dtype=False, atol=0.01 * (key == "movie"))
+
+
+def test_saved_and_downloaded_svg_look_alike(page, browser, report, tmp_path):
+    viewer = browser.new_page(viewport={"width": 330, "height": 260})
+    for key in ("error-vs-n_samples", "movie"):
+        svg, shots = download(page, f"#figure-{key}", "svg", tmp_path), []
+        for path in (svg, report.with_suffix("") / "figures" / svg.name):
+            viewer.goto(path.as_uri())
+            shots.append(blurred(io.BytesIO(viewer.screenshot())))
+        assert (np.abs(shots[0] - shots[1]) > 30).mean() < 1e-3, key
 
 
 def test_hover_slider_and_tables(page, report, tmp_path):

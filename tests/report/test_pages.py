@@ -109,7 +109,7 @@ def test_scaling_laws(searched, tmp_path):
     assert slopes["slope_low"] < 1 < slopes["slope_high"]
     cells = pd.read_csv(tmp_path / "study/figures/phase-transition-n_samples-size-solver=a.csv")
     assert set(cells["threshold_50"]) == {40, 80, 160}
-    assert list(tmp_path.glob("study/figures/threshold-vs-size-*theory=linear.pdf"))
+    assert list(tmp_path.glob("study/figures/threshold-vs-size-*curve=linear.pdf"))
 
 
 @pytest.mark.parametrize("searched", [False, True])
@@ -165,6 +165,15 @@ def test_a_config_chooses_its_figures_and_the_files_hold_their_numbers(tmp_path)
         fonts = subprocess.check_output(["pdffonts", pdf], text=True).splitlines()[2:]
         assert fonts
         assert all("TrueType" in font and " yes yes " in font for font in fonts)
+
+
+def test_an_axis_may_have_the_name_of_a_statistic(tmp_path):
+    grid = {"ratio": [7, 8, 9], "runs": [1, 2]}
+    build_report(fabricate(np.ones((2, 3, 2, 4)) * [[[[1]]], [[[2]]]], grid=grid), tmp_path)
+    winners = pd.read_csv(tmp_path / "study/tables/winners.csv")
+    assert (set(winners["ratio"]), set(winners["paired_ratio"])) == ({7, 8, 9}, {0.5})
+    curve = pd.read_csv(tmp_path / "study/figures/error-vs-ratio-runs=2.csv")
+    assert (set(curve["runs (axis)"]), set(curve["runs"])) == ({2}, {4})
 
 
 def test_a_five_axis_sweep_is_whole_and_small(tmp_path):

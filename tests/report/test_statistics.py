@@ -82,7 +82,9 @@ def test_a_metric_that_a_solver_lacks_is_not_a_failure():
 def test_pairing_finds_a_difference_that_the_spread_hides():
     shared = np.random.default_rng(0).lognormal(0, 2, 20)
     result = duel(experiment([shared, 1.01 * shared]))
-    assert [result["ratio_low"], result["ratio_high"]] == pytest.approx([1 / 1.01] * 2)
+    assert [result["paired_ratio_low"], result["paired_ratio_high"]] == pytest.approx(
+        [1 / 1.01] * 2
+    )
     assert result["win_rate"] == 1
 
 
@@ -90,7 +92,7 @@ def test_repeating_a_grid_point_does_not_narrow_the_interval():
     values = noisy(2, 1, 12)
     once = duel(experiment(values, grid={"n": [1]}))
     repeated = duel(experiment(values.repeat(30, 1), grid={"n": list(range(30))}))
-    for name in ("difference_low", "difference_high", "win_rate_low"):
+    for name in ("paired_difference_low", "paired_difference_high", "win_rate_low"):
         assert repeated[name] == pytest.approx(once[name])
 
 
@@ -102,7 +104,7 @@ def test_a_broadcast_solver_is_counted_once():
 
 
 def test_one_replicate_has_only_a_binomial_interval():
-    assert np.isnan(duel(experiment([[1], [2]]))["difference_low"])
+    assert np.isnan(duel(experiment([[1], [2]]))["paired_difference_low"])
     metrics = {"error": Metric(label="Rate", trials="n"), "n": Metric(label="n", better=None)}
     study = experiment([[0.3]], ["a"], metrics=metrics, variables={"n": 10.0})
     assert summarise(study, "error")["low"].item() == pytest.approx(0.1078, abs=1e-4)

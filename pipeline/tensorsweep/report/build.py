@@ -31,14 +31,14 @@ def build_report(results: Results, folder: Path) -> Path:
 
 
 def build_index(results_folder: Path, folder: Path) -> Path:
-    """Write `folder/index.html`, over every experiment that has a report, grouped by config."""
-    configs: dict[str, list[tuple[str, Card, str]]] = {}
-    for name in sorted(path.stem for path in results_folder.glob("*.zarr")):
-        if (folder / f"{name}.html").is_file():
-            card = _read_card(folder / name)
-            entry = (name, card, _thumbnail(folder / name, card))
-            configs.setdefault(card.config_file, []).append(entry)
-    return _write(folder / "index.html", fill("index.html", configs=configs).encode())
+    """Write `folder/index.html`, over every experiment that has a report, in order of config."""
+    names = sorted(path.stem for path in results_folder.glob("*.zarr"))
+    cards = {
+        name: _read_card(folder / name) for name in names if (folder / f"{name}.html").is_file()
+    }
+    entries = [(name, card, _thumbnail(folder / name, card)) for name, card in cards.items()]
+    entries.sort(key=lambda entry: entry[1].config_file)
+    return _write(folder / "index.html", fill("index.html", entries=entries).encode())
 
 
 def _read_card(home: Path) -> Card:

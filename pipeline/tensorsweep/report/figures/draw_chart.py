@@ -46,13 +46,11 @@ class Ticks:
     def between(cls, axis: Axis, most: int) -> "Ticks":
         """At the middles of equal cells."""
         shown = np.arange(0, len(axis), -(-len(axis) // most))
-        names = (
-            axis.names
-            if axis.numbers is None
-            else [f"{x:.4g}" if x % 1 else tick_label(x) for x in axis.numbers]
-        )
-        as_text = (lambda name: literal(name, 20)) if axis.numbers is None else str
-        return cls((shown + 0.5) / len(axis), [as_text(names[index]) for index in shown])
+        if axis.numbers is None:
+            labels = [literal(axis.names[index], 20) for index in shown]
+        else:
+            labels = [tick_label(float(f"{x:.4g}") if x % 1 else x) for x in axis.numbers[shown]]
+        return cls((shown + 0.5) / len(axis), labels)
 
     @property
     def widths(self) -> np.ndarray:
@@ -71,7 +69,7 @@ def draw_chart(chart: Chart, view: View, limits: Limits, styles: Mapping[str, St
     value_ticks = Ticks.on(y_scale, 8)
     y_ticks = Ticks.between(across, 14) if heat else value_ticks
     left = MARGIN + LINE + y_ticks.widths.max(initial=0) + 2 * TICK + 2
-    right = MARGIN + (LINE + 20 + value_ticks.widths.max(initial=0) if heat else 6)
+    right = MARGIN + (LINE + 22 + value_ticks.widths.max(initial=0) if heat else 6)
     x_ticks = _x_ticks(chart, x_scale, WIDTH - left - right)
     upright = x_ticks.fit(WIDTH - left - right)
     depth = LINE if upright else 0.7 * x_ticks.widths.max() + 7
@@ -117,10 +115,9 @@ def _x_ticks(chart: Chart, scale: Scale, length: float) -> Ticks:
         options = [Ticks.between(along, most) for most in (12, 8, 5)]
     else:
         options = [Ticks.on(scale, most) for most in (6, 4)]
-        if not chart.x and len(along) <= 10:
+        if not chart.x and len(along) <= 10 and all(len(f"{x:g}") <= 6 for x in along.places):
             labels = [tick_label(value) for value in along.places]
-            if max(map(len, labels)) <= 6:
-                options.insert(0, Ticks(scale.fraction(along.places), labels))
+            options.insert(0, Ticks(scale.fraction(along.places), labels))
     return next((ticks for ticks in options if ticks.fit(length)), options[-1])
 
 

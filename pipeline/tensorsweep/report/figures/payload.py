@@ -18,6 +18,7 @@ from tensorsweep.report.figures.gallery import Gallery, colors
 from tensorsweep.report.figures.render import Rendered, file_parts
 from tensorsweep.report.figures.style import MARKS, Style, heat_colors
 from tensorsweep.report.tables.formats import spreadsheet_text
+from tensorsweep.report.tables.table import axis_header
 from tensorsweep.report.text import value_text
 
 _OPERATORS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE4: "C", Path.CLOSEPOLY: "Z"}
@@ -81,21 +82,24 @@ def _figure(item: Rendered, arrays: Arrays) -> dict[str, Any]:
         "x": figure.x,
         "roles": {role: arrays.add(variable) for role, variable in figure.roles().items()},
         "columns": [
-            {"name": spreadsheet_text(str(name)), **arrays.add(column.variable)}
-            for name, column in figure.columns.items()
+            {"name": spreadsheet_text(str(name)), **arrays.add(column)}
+            for name, column in figure.columns.variables.items()
         ],
     }
 
 
 def _axis(figure: Selectable, dim: str) -> dict[str, Any]:
-    axis = figure.axes[dim]
+    axis, taken = figure.axes[dim], figure.columns.variables if isinstance(figure, Chart) else ()
     return {
         "title": axis.title,
         "keys": axis.keys if dim == "solver" else [],
         "names": axis.names,
         "files": file_parts(axis) if dim in figure.selectors else [],
         "columns": [
-            [spreadsheet_text(name), [spreadsheet_text(value_text(value)) for value in values]]
+            [
+                spreadsheet_text(axis_header(name, taken)),
+                [spreadsheet_text(value_text(v)) for v in values],
+            ]
             for name, values in axis.columns.items()
         ],
     }

@@ -125,7 +125,7 @@ def _chart_csv(chart: Chart, view: int) -> str:
     position = chart.position(view)
     axes = {dim: chart.axes[dim].take([index]) for dim, index in position.items()}
     axes |= {dim: chart.axes[dim] for dim in (chart.across, chart.along)}
-    arrays = {name: chart.by_view(column.variable)[view] for name, column in chart.columns.items()}
+    arrays = {name: chart.by_view(column)[view] for name, column in chart.columns.variables.items()}
     return to_csv(long_frame(axes, arrays))
 
 

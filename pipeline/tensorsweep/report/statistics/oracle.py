@@ -42,5 +42,5 @@ def best_settings(experiment: Experiment, metric: str) -> Oracle:
         improving = least < loss.isel(best | {dim: inward})
         choice[dim] = index.where(chosen, -1).values
         at_edge[dim] = (chosen & at_end & improving).values & (axis.numbers is not None)
-    summary = summarise(experiment, metric).assign(run_counts(experiment).data_vars)
+    summary = summarise(experiment, metric).assign(run_counts(experiment).variables)
     return Oracle(summary.isel(best).transpose(*kept), choice, at_edge)

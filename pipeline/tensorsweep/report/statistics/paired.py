@@ -43,7 +43,7 @@ def gap(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
 
 
 def compare(ours: Losses, theirs: Losses, pooled: bool = False) -> Columns:
-    """The median paired `difference` and `ratio`, ours to theirs, and our `win_rate`.
+    """The median `paired_difference` and `paired_ratio`, ours to theirs, and our `win_rate`.
 
     Each has `_low` and `_high` ends. A tie is half a win. If `pooled`, the arrays are (points,
     replicates) and give one comparison. A replicate shares its truth across points, so it is
@@ -54,10 +54,10 @@ def compare(ours: Losses, theirs: Losses, pooled: bool = False) -> Columns:
         return median_interval(ours.sign * (quantiles(gaps.T, 0.5)[0] if pooled else gaps))
 
     gaps = gap(ours.plain, theirs.plain)
-    estimates = {"difference": centre(gaps)}
+    estimates = {"paired_difference": centre(gaps)}
     if ours.log is not None and theirs.log is not None:
         with np.errstate(over="ignore"):
-            estimates["ratio"] = tuple(map(np.exp, centre(gap(ours.log, theirs.log))))
+            estimates["paired_ratio"] = tuple(map(np.exp, centre(gap(ours.log, theirs.log))))
     wins = (1 - np.sign(gaps)) / 2
     if pooled:
         wins = share(np.nansum(wins, 0), count(wins.T))

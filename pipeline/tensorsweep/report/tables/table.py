@@ -1,7 +1,7 @@
 """A table: all its numbers in a data frame, and how to show them."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -73,6 +73,11 @@ def axis_columns(axes: Mapping[str, Axis]) -> list[Column]:
     ]
 
 
+def axis_header(parameter: str, taken: Container[Any]) -> str:
+    """A parameter's column in a CSV. A user's parameter may have the name of a statistic."""
+    return f"{parameter} (axis)" if parameter in taken else parameter
+
+
 def long_frame(
     axes: Mapping[str, Axis], arrays: Mapping[Any, Any], mask: np.ndarray | None = None
 ) -> pd.DataFrame:
@@ -82,7 +87,10 @@ def long_frame(
     columns: dict[str, Any] = {}
     indices = np.unravel_index(cells, shape) if shape else ()
     for (dim, axis), index in zip(axes.items(), indices, strict=True):
-        texts = {name: list(map(value_text, values)) for name, values in axis.columns.items()}
+        texts = {
+            axis_header(name, arrays): list(map(value_text, values))
+            for name, values in axis.columns.items()
+        }
         for name, labels in (texts | {f"_{dim}": axis.names}).items():
             columns[name] = pd.Categorical(labels).take(index)
     for name, values in arrays.items():

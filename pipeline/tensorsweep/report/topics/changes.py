@@ -44,7 +44,7 @@ def topic(whole: Experiment, shown: Experiment) -> Topic:
     if not rows:
         return found
     data = pd.DataFrame(rows)
-    difference, *ratio, _, _ = comparison_columns("ratio" in data)
+    difference, *ratio, _, _ = comparison_columns("paired_ratio" in data)
     labels = [text_column("Solver", "solver"), text_column("Metric", "metric")]
     counts = [Column(name.capitalize(), name) for name in ("better", "worse", "same")]
     caption = f"Now against before, run for run, over the whole grid. {interval_sentence(whole)}"

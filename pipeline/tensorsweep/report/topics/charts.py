@@ -51,7 +51,7 @@ def metric_chart(experiment: Experiment, metric: str, along: str | None) -> Char
         experiment.axes,
         along,
         caption=caption,
-        columns=xr.Dataset(columns).assign(run_counts(experiment).data_vars),
+        columns=xr.Dataset(columns).assign(run_counts(experiment).variables),
         y=f"{metric}_median",
         y_label=info.label,
         log_y=info.log,
@@ -85,7 +85,8 @@ def paired_chart(
 ) -> Chart:
     """The headline's paired ratio or difference along the main axis. `columns` span `axes`."""
     metric = experiment.ranked[0]
-    y = "ratio" if "ratio" in columns else "difference"
+    y = "paired_ratio" if "paired_ratio" in columns else "paired_difference"
+    kind = y.removeprefix("paired_")
     side = "Above" if experiment.sign(metric) < 0 else "Below"
     kept = {
         key: v
@@ -97,12 +98,12 @@ def paired_chart(
         title,
         axes,
         next(iter(experiment.axes_by_interest), None),
-        caption=f"The median {y} on the same instances. {side} the line is better. "
+        caption=f"The median {kind} on the same instances. {side} the line is better. "
         + interval_sentence(experiment, "Bands and bars"),
         columns=xr.Dataset({key: (tuple(axes), v) for key, v in (kept | {y: columns[y]}).items()}),
         y=y,
-        y_label=literal(f"{plain(experiment.metrics[metric].label)}, paired {y}", 60),
-        log_y=y == "ratio",
+        y_label=literal(f"{plain(experiment.metrics[metric].label)}, paired {kind}", 60),
+        log_y=y == "paired_ratio",
         band=(f"{y}_low", f"{y}_high") if f"{y}_low" in kept else None,
-        level=float(y == "ratio"),
+        level=float(y == "paired_ratio"),
     )

@@ -145,7 +145,8 @@ def _gallery(
     return Gallery(
         key=slug(plain(title).lower()),
         title=plain(title),
-        caption=f"From the first replicate, clipped to one colour scale.{_coverage(len(album), whole)}",
+        caption="From the first replicate, clipped to one colour scale."
+        + _coverage(len(album), whole),
         axes={POINT: axis, FRAME: Axis.of(FRAME, list(range(1, len(first) + 1)))},
         start=start,
         panels=[panels for point in sorted(album) for panels in album[point]],

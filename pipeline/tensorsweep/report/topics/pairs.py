@@ -24,6 +24,8 @@ from tensorsweep.report.topics.topic import (
 ALL_PAIRS_SOLVERS = 12
 """With more solvers, or more cells than below, only the leader is compared with the others."""
 ALL_PAIRS_CELLS = 15_000
+VERSUS = "compared with"
+"""With a space, so that no parameter can have this name."""
 
 
 def topic(whole: Experiment, shown: Experiment) -> Topic:
@@ -44,7 +46,7 @@ def _chart(experiment: Experiment) -> Chart:
     losses = Losses.of(experiment, metric)
     columns = compare(losses[None], losses[order, None])
     names = [solvers.names[index] for index in order]
-    axes = {"versus": Axis.of("versus", names)} | experiment.axes
+    axes = {VERSUS: Axis.of(VERSUS, names)} | experiment.axes
     title = f"Paired {metric_name(experiment, metric)}"
     chart = paired_chart(experiment, f"{slug(metric)}-paired", title, axes, columns)
     other = names[0] if len(names) == 1 else "the one selected"

@@ -64,7 +64,7 @@ def _oracle_chart(experiment: Experiment) -> Chart:
 
 def _oracle_table(experiment: Experiment, oracle: Oracle) -> Table:
     dims = _data_axes(experiment)
-    arrays: dict[Any, Any] = dict(oracle.summary.data_vars)
+    arrays: dict[Any, Any] = dict(oracle.summary.variables)
     columns = axis_columns({dim: experiment.axes[dim] for dim in ("solver", *dims)})
     for dim, choice in oracle.choice.items():
         names = np.array([*experiment.grid[dim].names, "–"], object)[choice]

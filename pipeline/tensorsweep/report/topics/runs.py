@@ -13,6 +13,7 @@ from tensorsweep.report.topics.topic import Finding, Tone, Topic
 from tensorsweep.results.status import FAILED, Status
 
 MOST_REASONS = 60
+UNCONVERGED = "The solver stopped without meeting its own criterion."
 WORDS: dict[Status, tuple[Tone, str]] = {
     Status.CRASHED: ("failure", "crashed"),
     Status.ERROR: ("failure", "raised an error"),
@@ -40,7 +41,11 @@ def topic(whole: Experiment, shown: Experiment) -> Topic:
             continue
         by_solver = listed(f"{name} ({count:,})" for name, count in tally[tally > 0].items())
         messages = reasons.loc[reasons["status"] == status.value, "message"].tolist()
-        reason = f" Most often: {_gist(messages[0])}" if messages and messages[0] else ""
+        reason = ""
+        if messages and messages[0] not in ("", UNCONVERGED):
+            reason = (
+                f" {'Most often' if len(set(messages)) > 1 else 'Reason'}: {_gist(messages[0])}"
+            )
         fate = {
             Status.NOT_CONVERGED: "Their scores count.",
             Status.PENDING: "All numbers leave them out.",
@@ -113,7 +118,7 @@ def _reasons(experiment: Experiment) -> pd.DataFrame:
         )
         message = str(messages[codes[group["first"]]])[-2000:]
         if group["status"] == Status.NOT_CONVERGED:
-            message = message or "The solver stopped without meeting its own criterion."
+            message = message or UNCONVERGED
         solver = experiment.solvers.names[group["solver"]]
         rows.append((solver, group["status"], group["size"], message, replay))
     return pd.DataFrame(rows, columns=["solver", "status", "runs", "message", "replay"])

@@ -19,6 +19,7 @@ from tensorsweep.report.topics.thresholds import has_thresholds, other_axes
 from tensorsweep.report.topics.topic import Finding, Topic
 
 LEVELS = Axis.of("success rate", ["50%", "90%"])
+THEORY = "theory curve"
 SAMPLES = "n_samples"
 """Complexity curves count samples, so they apply to thresholds along this axis only."""
 MOST_AXES = 4
@@ -94,7 +95,7 @@ def _complexity(experiment: Experiment) -> xr.DataArray | None:
     if (curves := curves.loc[:, (curves > 0).all()]).empty:
         return None
     return xr.DataArray(
-        curves.to_numpy().T.reshape(-1, *shape), {"theory": list(curves)}, ["theory", *dims]
+        curves.to_numpy().T.reshape(-1, *shape), {THEORY: list(curves)}, [THEORY, *dims]
     )
 
 
@@ -110,16 +111,16 @@ def _chart(
     caption = "With 95% intervals; one that meets the frame is open. A gap has no threshold."
     for end, beyond in (("threshold_low", -np.inf), ("threshold_high", np.inf)):
         is_open = thresholds[end].isnull() & thresholds["threshold"].notnull()
-        thresholds = thresholds.assign({end: thresholds[end].where(~is_open, beyond)})
+        thresholds = thresholds.assign({end: thresholds[end].where(~is_open, beyond).variable})
     options: dict[str, Any] = {}
     if dim and theory is not None and (theory.diff(dim) != 0).any():
         constant, misfit = _fit(thresholds, theory, dim)
         fitted = {"constant": constant, "fitted_curve": constant * theory}
         thresholds = thresholds.assign({key: array.variable for key, array in fitted.items()})
-        axes["theory"] = Axis.of("theory", [plain(curve) for curve in theory["theory"].values])
-        closest = misfit.fillna(1).reduce(np.mean, [d for d in misfit.dims if d != "theory"])
+        axes[THEORY] = Axis.of(THEORY, [plain(curve) for curve in theory[THEORY].values])
+        closest = misfit.fillna(1).reduce(np.mean, [d for d in misfit.dims if d != THEORY])
         options = {"baseline": "fitted_curve", "baseline_label": "theory, scaled"}
-        options["start"] = {"theory": int(np.argmin(closest.values))}
+        options["start"] = {THEORY: int(np.argmin(closest.values))}
         caption += (
             " Dotted: the selected sample-complexity curve, times a constant fitted to each line."
         )
@@ -151,13 +152,14 @@ def _slopes(
 ) -> list[dict[str, Any]]:
     axis, rest = experiment.grid[dim], [d for d in other_axes(experiment) if d != dim]
     y, low, high = (
-        array.transpose(LEVELS.name, "solver", *rest, dim).values for array in thresholds.values()
+        thresholds[f"threshold{end}"].transpose(LEVELS.name, "solver", *rest, dim).values
+        for end in ("", "_low", "_high")
     )
     estimates = log_slope(axis.places, y, low, high)
     curves = (
         {}
         if theory is None
-        else {plain(c["theory"].item()): c.transpose(*rest, dim).values for c in theory}
+        else {plain(c[THEORY].item()): c.transpose(*rest, dim).values for c in theory}
     )
     rows = []
     for level, solver, *at in np.argwhere(

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from tensorsweep.report.experiment import Experiment
 from tensorsweep.report.statistics.summary import run_counts, success_rates, summarise
 from tensorsweep.report.tables.table import (
@@ -17,16 +19,18 @@ from tensorsweep.report.topics.topic import Topic, cell_frame, interval_sentence
 def topic(whole: Experiment, shown: Experiment) -> Topic:
     if whole.meta.searched:
         return Topic()
-    arrays: dict[Any, Any] = dict(run_counts(whole).data_vars)
+    arrays: dict[Any, Any] = dict(run_counts(whole).variables)
     columns = [Column(str(name).replace("_", " ").capitalize(), str(name)) for name in arrays]
     if "success" in whole.data:
-        arrays |= success_rates(whole).drop_vars("runs").data_vars
+        arrays |= success_rates(whole).drop_vars("runs").variables
         columns.append(estimate_column("Success", "rate", percent))
     trials = {metric.trials for metric in whole.metrics.values()}
     for name, metric in whole.metrics.items():
         summary = summarise(whole, name)
         present = {
-            f"{name}_{part}": values for part, values in summary.items() if values.notnull().any()
+            f"{name}_{part}": values
+            for part, values in summary.variables.items()
+            if not np.isnan(values).all()
         }
         arrays |= present
         if present and name not in trials:

@@ -105,6 +105,7 @@ def _finding(experiment: Experiment, criterion: str) -> Finding:
     assert experiment.meta.success
     axis, dims = experiment.meta.success.axis, other_axes(experiment)
     distinct, sign = experiment.distinct(dims), threshold_sign(experiment) or 1
+    tried = experiment.results.data[axis].values
     reached, missed = [], []
     for solver, name in enumerate(experiment.solvers.names):
         statuses, middle, low, high = (
@@ -116,7 +117,10 @@ def _finding(experiment: Experiment, criterion: str) -> Finding:
             often = f" at {counted(count, 'grid point')}" * (len(middle) > 1)
             missed.append(f"{name} ({status}{often})")
         if found.any():
-            ends = ("out of range" if np.isnan(e) else number(e, 3) for e in (low[0], high[0]))
+            ends = (
+                f"<{np.nanmin(tried):g}" if np.isnan(low[0]) else number(low[0], 3),
+                f">{np.nanmax(tried):g}" if np.isnan(high[0]) else number(high[0], 3),
+            )
             interval = f" [{', '.join(ends)}]" * (len(middle) == 1)
             text = f"{span(middle, 3)}{interval} for {name}"
             reached.append((sign * np.median(middle[found]), text))

@@ -10,7 +10,7 @@ import pandas as pd
 from tensorsweep.report.experiment import Experiment
 from tensorsweep.report.figures.chart import Selectable
 from tensorsweep.report.statistics.intervals import ENOUGH
-from tensorsweep.report.tables.table import Column, Table, estimate_column, long_frame
+from tensorsweep.report.tables.table import Column, Table, axis_header, estimate_column, long_frame
 from tensorsweep.report.text import in_sentence, number, percent
 
 Tone = Literal["result", "failure", "warning", "note"]
@@ -47,10 +47,10 @@ def interval_sentence(experiment: Experiment, shown_as: str = "Brackets") -> str
 
 def effect(comparison: Mapping[str, Any], other: str) -> str:
     """Such as "0.5 times that of b (95% interval 0.4 to 0.6)"."""
-    ratio = float(comparison.get("ratio", np.nan))
-    name = "ratio" if 0 < ratio < np.inf else "difference"
+    ratio = float(comparison.get("paired_ratio", np.nan))
+    name = "paired_ratio" if 0 < ratio < np.inf else "paired_difference"
     value, low, high = (float(comparison[name + end]) for end in ("", "_low", "_high"))
-    if name == "ratio":
+    if name == "paired_ratio":
         size = f"{number(value)} times"
     elif value < 0:
         size, low, high = f"{number(-value)} below", -high, -low
@@ -63,8 +63,8 @@ def effect(comparison: Mapping[str, Any], other: str) -> str:
 
 def comparison_columns(has_ratio: bool) -> list[Column]:
     return [
-        estimate_column("Difference", "difference"),
-        *[estimate_column("Ratio", "ratio")] * has_ratio,
+        estimate_column("Difference", "paired_difference"),
+        *[estimate_column("Ratio", "paired_ratio")] * has_ratio,
         estimate_column("Win rate", "win_rate", percent),
         Column("Pairs", "pairs"),
     ]
@@ -83,6 +83,7 @@ def cell_frame(
             [k for i, k in enumerate(keys) if not experiment.varies(i, dim)]
         )
         if broadcast.any():
-            for name, word in ({f"_{dim}": "any"} | dict.fromkeys(axes[dim].columns, "")).items():
+            headers = [axis_header(name, arrays) for name in axes[dim].columns]
+            for name, word in ({f"_{dim}": "any"} | dict.fromkeys(headers, "")).items():
                 data[name] = data[name].astype(object).mask(broadcast, word)
     return data

@@ -64,7 +64,7 @@ def _winner(experiment: Experiment, losses: Losses, lead: Leaders, solver: int) 
     where = f" at {share} {experiment.points:,} grid points" * bool(experiment.grid)
     medians = summarise(experiment, metric)["median"].values[solver][region]
     size = f"Run for run, it is {effect(duel, f'the next best, {names[rival]}')}."
-    if np.isinf(duel["difference"]):
+    if np.isinf(duel["paired_difference"]):
         size = f"The next best, {names[rival]}, fails in most of the same runs."
     wins, pairs = percent(float(duel["win_rate"])), counted(int(duel["pairs"]), "paired run")
     sentences = [
@@ -132,7 +132,7 @@ def _winners_table(experiment: Experiment, metric: str, lead: Leaders) -> Table:
         arrays[best] = lead.contested & (loss[index] == np.fmin.reduce(loss))
         columns.append(Column(name, value, score, bold=best))
     size, *_, wins, _ = comparison_columns(has_ratio=False)
-    if "ratio" in lead.lead:
+    if "paired_ratio" in lead.lead:
         size = comparison_columns(has_ratio=True)[1]
     return Table(
         "winners",
