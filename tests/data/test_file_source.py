@@ -241,3 +241,16 @@ def test_a_misspelt_label_does_not_become_a_class():
     table([f"{k},{('control', 'adhd')[k % 2] if k else 'contrl'}" for k in range(N)], "id,dx")
     with pytest.raises(InputError, match="'contrl' has only one sample"):
         notes(ClassificationFile(x="x.npy", y=column("dx")))
+
+
+def test_numeric_labels_are_ordered_by_value_however_they_are_written():
+    table([f'{k},0,"{("1,000.5", "−1.5", "2,5")[k % 3]}",p' for k in range(N)])
+    source = ClassificationFile(x="x.npy", y=column("dx"))
+    assert source.instance(Context()).truth.classes == ("−1.5", "2,5", "1,000.5")
+
+
+@pytest.mark.parametrize("extra", ["Total,660,,", ",points,,"])
+def test_a_row_of_totals_or_units_is_never_taken_for_a_sample(extra):
+    table([*(f"{k},{Y[k]},a,p" for k in range(N)), extra])
+    with pytest.raises(InputError, match="units or totals"):
+        RegressionFile(x="x.npy", y=column("score")).layout(Context())

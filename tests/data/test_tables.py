@@ -24,6 +24,7 @@ FORMS = {
     "repeated header": "id,score\n1,1.5\nid,score\n2,-2.25\n3,1234.5\n",
     "one column of decimal commas": "score\n1,5\n-2,25\n1234,5\n",
     "apostrophes": "name,score\nO'Neil,1.5\n'late,-2.25\nD'Arcy',1234.5\n",
+    "backticks": "id,score\n`1,1.5\n2`,-2.25\n3,1234.5\n",
     "quoted line break": 'note,score\n"a\nb",1.5\n"c,d",-2.25\n,1234.5\n',
     "R's row names": '"","score"\n"1",1.5\n"2",-2.25\n"3",1234.5\n',
 }

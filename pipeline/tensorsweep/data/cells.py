@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from math import isfinite, nan
 from unicodedata import normalize
 
@@ -18,7 +19,7 @@ MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-"))
 _NUMBER = (
     r"[-+]?(?=[{point}]?\d)([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{point}]\d*)?(e[-+]?\d+)?"
 )
-_PLAIN = re.compile(r"[-+.0-9eE]*")
+_PLAIN = {point: re.compile(rf"[-+{point}0-9eE]*") for point in ".,"}
 _SYNTAX = {
     ".": re.compile(_NUMBER.format(point=".", group=",")),
     ",": re.compile(_NUMBER.format(point=",", group=".")),
@@ -52,27 +53,22 @@ def labels(column: Column) -> np.ndarray:
     return np.array([spelling[cell] for cell in column.cells])
 
 
-def is_number(text: str) -> bool:
-    return any(_parse(text, point) is not None for point in _SYNTAX)
+def number(text: str) -> float | None:
+    """The value of `text` under either decimal mark, or None if it is no number."""
+    return next((value for point in _SYNTAX if (value := _parse(text, point)) is not None), None)
 
 
 def numbers(column: Column, decimal: str | None = None) -> np.ndarray:
     """The column's values, with NaN for an empty cell. `decimal` is the mark, if it is known."""
-    cells = column.cells
-    if decimal != "," and column.separator != ";" and _PLAIN.fullmatch("".join(cells)):
-        with suppress(ValueError):
-            values = np.array([cell or "nan" for cell in cells], float)
-            if not np.isinf(values).any():
-                return values
-    parsed = {point: [_parse(cell, point) for cell in cells] for point in decimal or _SYNTAX}
-    fitting = [np.array(reading, float) for reading in parsed.values() if None not in reading]
+    cells, points = column.cells, decimal or ".,"
+    fitting = [values for point in points if (values := _reading(cells, point)) is not None]
     if not fitting:
-        best = min(parsed.values(), key=lambda reading: reading.count(None))
-        index = best.index(None)
+        parsed = ([_parse(cell, point) for cell in cells] for point in points)
+        index = min(parsed, key=lambda reading: reading.count(None)).index(None)
         fix = (
-            "use one decimal mark throughout"
-            if is_number(cells[index])
-            else "correct it, or list it under `missing` to leave such samples out"
+            "correct it, or list it under `missing` to leave such samples out"
+            if number(cells[index]) is None
+            else "use one decimal mark throughout"
         )
         raise InputError(f"{column.at(index)}: {cells[index]!r} is not a number here; {fix}")
     first, last = fitting[0], fitting[-1]
@@ -84,6 +80,17 @@ def numbers(column: Column, decimal: str | None = None) -> np.ndarray:
                 f'{last[index]:g}; set decimal: "." or decimal: ","'
             )
     return first
+
+
+def _reading(cells: list[str], point: str) -> np.ndarray | None:
+    """The values under this decimal mark, or None if some cell has none."""
+    if _PLAIN[point].fullmatch("".join(cells)):
+        with suppress(ValueError):
+            values = np.array([cell.replace(point, ".") or "nan" for cell in cells], float)
+            if not np.isinf(values).any():
+                return values
+    parsed = list(takewhile(lambda value: value is not None, (_parse(c, point) for c in cells)))
+    return np.array(parsed, float) if len(parsed) == len(cells) else None
 
 
 def _parse(cell: str, point: str) -> float | None:

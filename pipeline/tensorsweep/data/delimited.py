@@ -12,8 +12,8 @@ _SEPARATORS = ",;\t|"
 HEAD = 100
 """How many lines are searched for the header, and shown to the dialect detector."""
 
-Row = tuple[int, list[str]]
-"""A line's number, and its cells without surrounding spaces."""
+Row = tuple[int, tuple[str, ...]]
+"""A line's number, and its stripped cells. The garbage collector skips tuples of text."""
 
 
 def text_rows(path: Path, names: Sequence[str]) -> tuple[list[Row], str]:
@@ -25,10 +25,10 @@ def text_rows(path: Path, names: Sequence[str]) -> tuple[list[Row], str]:
     separator, quote = _dialect(text.split("\n", HEAD)[:HEAD], names)
     if not separator:
         lines = enumerate(text.split("\n"), 1)
-        return [(number, [line.strip().strip(quote).strip()]) for number, line in lines], ""
+        return [(number, (line.strip().strip(quote).strip(),)) for number, line in lines], ""
     stream = io.StringIO(re.sub(r"(?m)^ +| +$", "", text) if separator == " " else text)
     reader = csv.reader(stream, delimiter=separator, quotechar=quote, skipinitialspace=True)
-    return [(reader.line_num, [cell.strip() for cell in row]) for row in reader], separator
+    return [(reader.line_num, tuple(map(str.strip, row))) for row in reader], separator
 
 
 def _dialect(lines: list[str], names: Sequence[str]) -> tuple[str, str]:
@@ -46,7 +46,7 @@ def _dialect(lines: list[str], names: Sequence[str]) -> tuple[str, str]:
     dialect = Detector().detect(sample, delimiters=marks)
     if dialect is None:
         return marks[0], '"'
-    return dialect.delimiter or marks[0], dialect.quotechar or '"'
+    return dialect.delimiter or marks[0], "'" if dialect.quotechar == "'" else '"'
 
 
 def _header_line(lines: list[str], names: Sequence[str]) -> tuple[int, list[str]]:

@@ -63,7 +63,7 @@ def _frames(file: DataFile) -> Generator[np.ndarray, None, None]:
 def _grey(image: Image) -> np.ndarray:
     if image.pixels.ndim != 2 + image.colour:
         raise ValueError(f"a page has {image.pixels.shape[-1]} bands, and is neither grey nor RGB")
-    return image.grey / np.float32(image.peak) if image.has_white else image.grey
+    return image.normalised(image.grey)
 
 
 def _array_frames(file: DataFile) -> Iterator[np.ndarray]:

@@ -20,8 +20,10 @@ def check_writable(path: Path, like: Image) -> None:
             formats += [".jpg", ".jpeg", ".bmp", ".ppm" if like.colour else ".pgm"]
         if like.dtype == np.uint8 and like.colour:
             formats.append(".webp")
-    if like.alpha is None:
-        formats += [".npy"] if like.colour else [".npy", *NIFTI_SUFFIXES]
+    if like.colour:
+        formats.append(".npy")
+    elif like.alpha is None:
+        formats += [".npy", *NIFTI_SUFFIXES]
     if suffix(path) not in formats:
         raise InputError(
             f"{path}: this format cannot hold {like.dtype} of shape {like.pixels.shape}"

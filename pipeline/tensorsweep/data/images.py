@@ -42,6 +42,10 @@ class Image:
         """The luma, on the same scale."""
         return self.pixels @ LUMA if self.colour else self.pixels
 
+    def normalised(self, values: np.ndarray) -> np.ndarray:
+        """`values` of this image with white at 1, if the file's type fixes a white."""
+        return values / np.float32(self.peak) if self.has_white else values
+
     @property
     def has_white(self) -> bool:
         """Whether the file's type fixes the peak. Otherwise it was taken from the values."""
@@ -130,7 +134,9 @@ def _from_array(file: DataFile) -> Image:
             "an image or a volume is real, with two or three dimensions"
         )
     if suffix(file.path) not in NIFTI_SUFFIXES:
-        return _image(values, colour=values.shape[2:] == (3,))
+        # A fourth channel that varies may be data, and is then kept as a slice of a volume.
+        opaque = values.shape[2:] == (4,) and (values[..., 3] == values[0, 0, 3]).all()
+        return _with_channels(values) if opaque else _image(values, values.shape[2:] == (3,))
     import nibabel
 
     image: Any = nibabel.load(file.path)

@@ -10,7 +10,8 @@ from tensorsweep.data.arrays import NIFTI_SUFFIXES, describe, is_array, read_arr
 from tensorsweep.data.cells import blank_missing, label
 from tensorsweep.data.files import DataFile
 from tensorsweep.data.reading import left_out, listed, suffix
-from tensorsweep.data.subjects import match_files, match_rows, stack_files
+from tensorsweep.data.stacks import stack_files
+from tensorsweep.data.subjects import match_files, match_rows
 from tensorsweep.data.tables import Column, is_table, read_column, read_table, split_key
 from tensorsweep.errors import InputError
 

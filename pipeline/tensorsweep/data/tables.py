@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from tensorsweep.data.delimited import HEAD, Row, text_rows
 from tensorsweep.data.reading import listed, plain, reading, suffix, suggestion
+from tensorsweep.data.workbooks import workbook_rows
 from tensorsweep.errors import InputError
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
@@ -36,7 +36,7 @@ class Column:
 @dataclass(frozen=True)
 class Table:
     path: Path
-    header: list[str]
+    header: Sequence[str]
     rows: list[Row]
     separator: str = ""
 
@@ -76,7 +76,7 @@ def read_column(path: Path, key: str | None) -> Column:
     sheets, separator = _sheets(path, [], None)
     rows = [row for sheet_rows in sheets.values() for row in sheet_rows]
     if len(rows) == 1:
-        return Column(str(path), rows[0][1], [rows[0][0]] * len(rows[0][1]), separator)
+        return Column(str(path), list(rows[0][1]), [rows[0][0]] * len(rows[0][1]), separator)
     if len(sheets) > 1 or len({k for _, row in rows for k, cell in enumerate(row) if cell}) > 1:
         raise InputError(
             f"{path} has several columns ({listed(_likely_header(rows))}); "
@@ -98,8 +98,8 @@ def read_table(path: Path, names: Sequence[str], sheet: str | None = None) -> Ta
     starts = {name: _header_index(rows, names) for name, rows in sheets.items()}
     found = {name: start for name, start in starts.items() if start is not None}
     if not found:
-        header = [cell for rows in sheets.values() for cell in _likely_header(rows)]
-        raise InputError(f"{path} has no column {names[0]!r}; {suggestion(names[0], header)}")
+        cells = [cell for rows in sheets.values() for cell in _likely_header(rows)]
+        raise InputError(f"{path} has no column {names[0]!r}; {suggestion(names[0], cells)}")
     if len(found) > 1:
         raise InputError(
             f"{path} has a column {names[0]!r} in the sheets {listed(list(found))}; "
@@ -107,7 +107,7 @@ def read_table(path: Path, names: Sequence[str], sheet: str | None = None) -> Ta
         )
     ((name, start),) = found.items()
     (_, header), *rows = sheets[name][start:]
-    rows = [(line, row) for line, row in rows if row != header]
+    rows = [row for row in rows if row[1] != header]
     if suffix(path) in TEXT_SUFFIXES:
         _check_widths(path, header, rows, separator)
     if not rows:
@@ -139,11 +139,12 @@ def _header_index(rows: list[Row], names: Sequence[str]) -> int | None:
     return max(holders, key=lambda k: _filled(rows[k][1]), default=None)
 
 
-def _check_widths(path: Path, header: list[str], rows: list[Row], separator: str) -> None:
+def _check_widths(path: Path, header: Sequence[str], rows: list[Row], separator: str) -> None:
     """Refuse rows whose cells may stand under the wrong names."""
     for line, row in rows:
-        short = separator == " " and len(row) < len(header)
-        if short or any(row[len(header) :]):
+        if len(row) == len(header):
+            continue
+        if (separator == " " and len(row) < len(header)) or any(row[len(header) :]):
             raise InputError(
                 f"{path}, row {line} has {len(row)} cells but the header has {len(header)}; give "
                 f"every column a name and a value, and quote any value that holds {separator!r}"
@@ -156,7 +157,7 @@ def _sheets(
     """The rows of each sheet that has any, and a text file's separator."""
     with reading(path, "a table"):
         if suffix(path) in WORKBOOK_SUFFIXES:
-            raw, separator = _workbook_rows(path, sheet), ""
+            raw, separator = workbook_rows(path, sheet), ""
         elif suffix(path) in TEXT_SUFFIXES:
             lines, separator = text_rows(path, names)
             raw = {"": lines}
@@ -166,27 +167,3 @@ def _sheets(
     if not any(sheets.values()):
         raise InputError(f"{path} is empty")
     return {name: rows for name, rows in sheets.items() if rows}, separator
-
-
-def _workbook_rows(path: Path, sheet: str | None) -> dict[str, list[Row]]:
-    from python_calamine import CalamineWorkbook
-
-    with CalamineWorkbook.from_path(path) as book:
-        names = [name for name in book.sheet_names if sheet is None or plain(name) == plain(sheet)]
-        if sheet is not None and not names:
-            raise InputError(
-                f"{path} has no sheet {sheet!r}; {suggestion(sheet, book.sheet_names)}"
-            )
-        grids = {name: _grid(book, name) for name in names}
-    return {
-        name: [(line, list(map(_cell_text, row))) for line, row in enumerate(grid, 1)]
-        for name, grid in grids.items()
-    }
-
-
-def _grid(book: Any, name: str) -> list[list[object]]:
-    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-
-
-def _cell_text(value: object) -> str:
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()

@@ -7,10 +7,11 @@ from pydantic import Field
 
 from tensorsweep.data.adhd200 import CREDIT, find_subjects
 from tensorsweep.data.files import DataFile
-from tensorsweep.data.subjects import stack_files
+from tensorsweep.data.stacks import stack_files
 from tensorsweep.errors import MissingDataError
 from tensorsweep.problems.api import Arrays, Context
-from tensorsweep.problems.labelled import ClassSource, Texts, checked
+from tensorsweep.problems.labelled import Texts, checked
+from tensorsweep.problems.labelled_classes import ClassSource
 
 
 class Adhd200(ClassSource):

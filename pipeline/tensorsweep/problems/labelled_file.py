@@ -6,14 +6,15 @@ import numpy as np
 from pydantic import Field
 
 from tensorsweep.data.arrays import describe, is_array
-from tensorsweep.data.cells import is_number, labels, numbers
+from tensorsweep.data.cells import labels, number, numbers
 from tensorsweep.data.files import DataFile
 from tensorsweep.data.reading import listed
 from tensorsweep.data.samples import Matched, by_row, by_subject
 from tensorsweep.data.tables import Column
 from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Arrays, Context
-from tensorsweep.problems.labelled import ClassSource, LabelledSource, Targets, Texts, checked
+from tensorsweep.problems.labelled import LabelledSource, Targets, Texts, checked
+from tensorsweep.problems.labelled_classes import ClassSource
 
 _IS_TEST = {
     **dict.fromkeys(("test", "testing", "true", "yes", "1"), True),
@@ -74,7 +75,7 @@ class ClassificationFile(RegressionFile, ClassSource):
 
     def targets(self, y: np.ndarray) -> Targets:
         found = np.unique(y).tolist()
-        words = [name for name in found if not is_number(name)]
+        words = [name for name in found if number(name) is None]
         if self.classes is None and 0 < len(words) < len(found) - 1:
             raise InputError(
                 f"{describe(self.y)} has {listed([repr(word) for word in words], 5)} among numeric "

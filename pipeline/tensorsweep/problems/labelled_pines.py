@@ -8,7 +8,8 @@ from tensorsweep.data.datasets import CREDITS, indian_pines
 from tensorsweep.data.reading import listed
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Arrays, Context
-from tensorsweep.problems.labelled import ClassSource, checked
+from tensorsweep.problems.labelled import checked
+from tensorsweep.problems.labelled_classes import ClassSource
 
 MIN_REGIONS = 3
 """A class needs a region to train on, one to validate on and one to test on."""

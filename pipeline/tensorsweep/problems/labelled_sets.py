@@ -10,7 +10,8 @@ from tensorsweep.data.arrays import read_array
 from tensorsweep.data.downloads import credit, fetch
 from tensorsweep.data.files import DataFile
 from tensorsweep.problems.api import Arrays, Context
-from tensorsweep.problems.labelled import ClassSource, LabelledSource, checked
+from tensorsweep.problems.labelled import LabelledSource, checked
+from tensorsweep.problems.labelled_classes import ClassSource
 
 _OUTCOMES = [outcome.lower() for outcome in datasets.COVID19_OUTCOMES]
 _COVID19_NOTES = (

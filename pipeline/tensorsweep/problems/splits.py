@@ -94,12 +94,8 @@ def assign_test(
 ) -> np.ndarray:
     """A mask of about `fraction` of every stratum, which never covers a whole stratum."""
     if groups is not None:
-        return (
-            _deal_groups(
-                strata, groups, np.array([1 - fraction, fraction]), rng, first_has_all=True
-            )
-            == 1
-        )
+        shares = np.array([1 - fraction, fraction])
+        return _deal_groups(strata, groups, shares, rng, first_has_all=True) == 1
     sizes = np.bincount(strata)
     wanted = np.minimum(np.maximum(np.rint(fraction * sizes), 1), sizes - 1)
     return _random_ranks(strata, rng) < wanted[strata]
