@@ -118,7 +118,7 @@ def test_a_file_is_cut_resized_and_normalised(tmp_path):
     np.save(tmp_path / "clip.npy", frames)
     source = File(frames=tmp_path / "clip.npy", size=(5, 6), n_frames=4)
     layout = source.layout(Context())
-    assert (layout.shape, layout.notes) == ((4, 5, 6), ("1 of the 4 frames are blank.",))
+    assert (layout.shape, layout.notes[1:]) == ((4, 5, 6), ("1 of the 4 frames are blank.",))
     norms = np.linalg.norm(source.instance(Context()).truth, axis=(1, 2))
     np.testing.assert_allclose(norms, [1, 0, 1, 1], rtol=1e-6)
     raw = File(frames=tmp_path / "clip.npy", normalize=False).instance(Context())
@@ -128,3 +128,18 @@ def test_a_file_is_cut_resized_and_normalised(tmp_path):
 def test_mnist_has_only_so_many_of_a_digit():
     with pytest.raises(InfeasibleError, match="500"):
         Mnist(n_frames=501).layout(Context())
+
+
+@pytest.mark.parametrize("ranks", [2, [2], (2, 3)])
+def test_a_solvers_ranks_must_name_all_three_modes(ranks, draw):
+    A, y, truth = draw()
+    with pytest.raises(InputError, match=r"\(r, rows, cols\)"):
+        PhaseRetrieval().score(
+            SimpleNamespace(signal_=truth, ranks_=ranks), Instance((A, y), truth)
+        )
+
+
+def test_the_notes_show_which_axis_was_taken_for_the_frames(tmp_path):
+    np.save(tmp_path / "clip.npy", np.ones((6, 8, 30)))
+    notes = File(frames=tmp_path / "clip.npy").layout(Context()).notes
+    assert notes == ("clip.npy gives 6 frames of 8 × 30, counted along its first axis.",)

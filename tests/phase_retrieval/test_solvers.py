@@ -155,3 +155,17 @@ def test_bad_data_is_named(spoil, message, draw):
 def test_bad_parameters_are_named_without_data(solver, kind, message):
     with pytest.raises(kind, match=message):
         solver.check_shape((20, 8, 7))
+
+
+@every
+@pytest.mark.parametrize("gain", [1e-12, 1e12])
+def test_single_precision_vectors_may_be_far_from_unit_scale(solver, gain, draw, error):
+    A, y, truth = draw(ratio=8)
+    assert error(clone(solver).fit(np.asarray(A) * np.float32(gain), y), truth / gain) < 1e-4
+
+
+def test_the_narrowest_and_widest_floats_are_converted(draw):
+    A, y, _ = draw(ratio=8)
+    vectors, y = np.asarray(A), y.astype(np.float16)
+    expected = RWF().fit(vectors.astype(float), y.astype(float)).signal_
+    np.testing.assert_array_equal(RWF().fit(vectors.astype(np.longdouble), y).signal_, expected)

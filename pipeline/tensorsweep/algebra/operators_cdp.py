@@ -15,9 +15,10 @@ class CodedDiffraction(Operator):
 
     def __init__(self, masks: np.ndarray) -> None:
         masks = np.asarray(masks)
-        if masks.ndim != 4 or masks.size == 0:
+        if masks.ndim != 4 or masks.size == 0 or masks.dtype.kind not in "biufc":
             raise InputError(
-                f"masks must have the shape (frames, patterns, rows, cols), not {masks.shape}"
+                "masks must be numbers of shape (frames, patterns, rows, cols), not "
+                f"{masks.dtype} of shape {masks.shape}"
             )
         self.dtype = np.result_type(masks, np.complex64)
         self.masks = masks.astype(self.dtype, copy=False)

@@ -11,8 +11,6 @@ import numpy as np
 from tensorsweep.algebra.operators import Operator, energies
 from tensorsweep.errors import InputError
 
-_NATIVE = (np.float32, np.float64, np.complex64, np.complex128)
-
 
 class Dense(Operator):
     """z[k, i] = vdot(array[k, i], x[k]), for an array of shape (frames, m, rows, cols).
@@ -28,7 +26,8 @@ class Dense(Operator):
                 "A must be an operator or a numeric array of shape (frames, m, rows, cols), not "
                 f"{array.dtype} of shape {array.shape}; reshape each sampling vector like a frame"
             )
-        self.dtype = np.dtype(next(t for t in _NATIVE if np.can_cast(array.dtype, t)))
+        single, double = map(np.dtype, "FD" if array.dtype.kind == "c" else "fd")
+        self.dtype = single if np.can_cast(array.dtype, single) else double
         if array.dtype != self.dtype or not array[0].flags.c_contiguous:
             array = np.ascontiguousarray(array, self.dtype)
         self.array, self.shape = array, array.shape

@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from tensorsweep.data.arrays import is_array
 from tensorsweep.data.datasets import CREDITS, mnist
 from tensorsweep.data.downloads import credit, fetch
 from tensorsweep.data.files import DataFile
@@ -26,7 +27,7 @@ class Footage(Measured):
     def _read(self, context: Context) -> Arrays:
         raise NotImplementedError
 
-    def _credits(self) -> list[str]:
+    def _notes(self, frames: np.ndarray) -> list[str]:
         return []
 
     def signal(self, context: Context) -> np.ndarray:
@@ -34,7 +35,8 @@ class Footage(Measured):
         return unit_frames(frames) if self.normalize else frames
 
     def layout(self, context: Context) -> Layout:
-        frames, notes = self._read(context)["frames"], self._credits()
+        frames = self._read(context)["frames"]
+        notes = self._notes(frames)
         blank = int((~frames.any(axis=(1, 2))).sum())
         if blank == len(frames):
             raise InputError("every frame is blank, so there is nothing to recover")
@@ -52,7 +54,7 @@ class Mnist(Footage):
     def _read(self, context: Context) -> Arrays:
         return context.load(load_digits, self.digit, self.n_frames)
 
-    def _credits(self) -> list[str]:
+    def _notes(self, frames: np.ndarray) -> list[str]:
         return [CREDITS["mnist"]]
 
 
@@ -64,7 +66,7 @@ class Video(Footage):
     def _read(self, context: Context) -> Arrays:
         return context.load(load_video, self.name, _pair(self.size), self.n_frames)
 
-    def _credits(self) -> list[str]:
+    def _notes(self, frames: np.ndarray) -> list[str]:
         return [credit(self.name)]
 
 
@@ -93,6 +95,11 @@ class File(Footage):
 
     def _read(self, context: Context) -> Arrays:
         return context.load(load_file, self.frames, _pair(self.size), self.n_frames)
+
+    def _notes(self, frames: np.ndarray) -> list[str]:
+        count, rows, cols = frames.shape
+        note = f"{self.frames.path.name} gives {count} frames of {rows} × {cols}"
+        return [note + (", counted along its first axis." if is_array(self.frames.path) else ".")]
 
 
 def load_digits(digit: int, count: int) -> Arrays:

@@ -9,6 +9,7 @@ from tensorsweep.algebra.operators import Operator, Subset
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Arrays, Instance, Protocol, Score
 from tensorsweep.problems.phase_retrieval.metrics import aligned, errors, floors
+from tensorsweep.solvers.parameters import per_mode
 
 Data = tuple[Operator, np.ndarray]
 
@@ -21,7 +22,12 @@ class PhaseRetrieval(Protocol):
         signal = _signal(fitted, truth.shape)
         metrics = errors(signal, truth)
         if (ranks := getattr(fitted, "ranks_", None)) is not None:
-            metrics |= floors(truth, ranks)
+            if np.shape(ranks) != (3,):
+                raise InputError(
+                    f"{type(fitted).__name__}.ranks_ must be the ranks along (frames, rows, cols), "
+                    f"not {ranks!r}; a matrix model of rank r has (r, rows, cols)"
+                )
+            metrics |= floors(truth, per_mode("ranks_", ranks, truth.shape))
 
         def estimate() -> Arrays:
             frames = aligned(signal, truth)

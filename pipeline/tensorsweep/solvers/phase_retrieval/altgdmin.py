@@ -10,7 +10,6 @@ from tensorsweep.solvers.phase_retrieval.least_squares import along_frames, leas
 from tensorsweep.solvers.phase_retrieval.matrix_model import MatrixModel
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.reduced import Reduced
-from tensorsweep.solvers.phase_retrieval.spectral import truncated_weights
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -34,9 +33,6 @@ class AltGDMin(MatrixModel):
         super().check_shape(shape)
         count("rwf_iter", self.rwf_iter)
         one_of("scaled", self.scaled, (True, False))
-
-    def _start_weights(self, y: np.ndarray) -> np.ndarray:
-        return truncated_weights(y, self.alpha, per_frame=False)
 
     def _update_coefficients(
         self, data: Measurements, reduced: Reduced, b: np.ndarray

@@ -10,7 +10,6 @@ from tensorsweep.solvers.phase_retrieval.least_squares import along_frames, leas
 from tensorsweep.solvers.phase_retrieval.matrix_model import MatrixModel
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.reduced import Reduced
-from tensorsweep.solvers.phase_retrieval.spectral import truncated_weights
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -33,9 +32,6 @@ class AltMinLowRaP(MatrixModel):
         super().check_shape(shape)
         count("rwf_iter", self.rwf_iter)
         count("cg_iter", self.cg_iter)
-
-    def _start_weights(self, y: np.ndarray) -> np.ndarray:
-        return truncated_weights(y, self.alpha, per_frame=False)
 
     def _update_coefficients(
         self, data: Measurements, reduced: Reduced, b: np.ndarray

@@ -23,7 +23,9 @@ def least_squares(
     """
     nothing = np.zeros_like(data.y)
     descent = data.operator.adjoint(target - z)
-    direction = project(descent)
+    # Squares of A*A would leave float32's range for A far from unit scale. A power of 2 is exact.
+    scale = 2.0 ** -round(float(np.log2(data.gains.max())))
+    direction = project(scale * descent)
     first = size = np.vdot(descent, direction).real
     for step in range(1, steps + 1):
         if not size > 0.01 * abs(first):
@@ -36,7 +38,7 @@ def least_squares(
         x, z = x + length * direction, z + length * change
         if step < steps:
             descent -= length * product
-            projected = project(descent)
+            projected = project(scale * descent)
             previous, size = size, np.vdot(descent, projected).real
             direction = projected + size / previous * direction
     return x, z

@@ -14,14 +14,18 @@ from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.progress import Progress
 from tensorsweep.solvers.phase_retrieval.reduced import Reduced, split
 from tensorsweep.solvers.phase_retrieval.restarts import Attempt, best_attempt
-from tensorsweep.solvers.phase_retrieval.spectral import bounded_weights, shared_start
+from tensorsweep.solvers.phase_retrieval.spectral import (
+    bounded_weights,
+    shared_start,
+    truncated_weights,
+)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class MatrixModel(LowRank):
     """A spectral start for U, then updates of every b_k and of U in turn.
 
-    A subclass gives its published start's weights and the two updates. After the update of the
+    A subclass gives the two updates. After the update of the
     b_k, a frame that fits badly is also solved afresh and keeps the better answer, since one frame
     in a wrong basin would otherwise bend U for all.
 
@@ -30,13 +34,11 @@ class MatrixModel(LowRank):
     """
 
     restarts: int = 5
+    _threshold_per_frame = False
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)
         count("restarts", self.restarts, minimum=0)
-
-    def _start_weights(self, y: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
 
     def _update_coefficients(
         self, data: Measurements, reduced: Reduced, b: np.ndarray
@@ -74,7 +76,8 @@ class MatrixModel(LowRank):
         self, data: Measurements, rank: int, rng: np.random.Generator
     ) -> Iterator[np.ndarray]:
         if self.init == "thesis":
-            yield shared_start(data, self._start_weights(data.y), rank, rng)
+            weights = truncated_weights(data.y, self.alpha, self._threshold_per_frame)
+            yield shared_start(data, weights, rank, rng)
             return
         weights = bounded_weights(data.y)
         yield self._grown(data, shared_start(data, weights, 1, rng), rank)

@@ -124,4 +124,5 @@ def checked(A: Any, y: Any) -> tuple[Measurements, float]:
         if where.any():
             raise InputError(f"A has {fault} entries in frame {where.argmax()}; drop or rescale it")
     scale = float(y.max()) or 1.0
-    return Measurements(operator, np.ascontiguousarray(y / scale, gains.dtype), gains), scale
+    scaled = y.astype(np.result_type(y, gains), copy=False) / scale
+    return Measurements(operator, np.ascontiguousarray(scaled, gains.dtype), gains), scale
