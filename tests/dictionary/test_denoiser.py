@@ -141,6 +141,7 @@ def test_the_command_denoises_a_16_bit_file_at_its_depth(tmp_path, capsys):
         ("in.png", [], "is the input"),
         ("out.png", ["--solver", "svd"], "choose from"),
         ("out.png", ["--solver", "dct", "--rank", "2"], "no rank"),
+        ("out.png", ["--solver", "absent:Learner"], "cannot be loaded"),
         ("out.png", ["--patch", "99"], "patch 99"),
     ],
 )
@@ -148,3 +149,40 @@ def test_the_command_refuses_mistakes(tmp_path, output, options, message):
     iio.imwrite(tmp_path / "in.png", FACE.astype(np.uint8))
     with pytest.raises(InputError, match=message):
         run(tmp_path / "in.png", tmp_path / output, *options)
+
+
+@pytest.mark.parametrize("sigma", [20, None])
+def test_a_grey_picture_in_rgba_is_denoised_as_grey(sigma):
+    grey = noisy(FACE[:32, :32, 1])
+    result = denoise(np.dstack([grey, grey, grey, np.full_like(grey, 255)]), sigma, DCT())
+    expected = denoise(grey[..., None], sigma, DCT())
+    np.testing.assert_array_equal(result[..., :3], expected.repeat(3, axis=2))
+    assert (result[..., 3] == 255).all()
+
+
+def test_opaque_alpha_leaves_the_colours_as_they_would_be():
+    colours = noisy(FACE[:24, :24])
+    result = denoise(np.dstack([np.ones((24, 24)), colours]), 20)
+    np.testing.assert_allclose(result[..., 1:], denoise(colours, 20), atol=1e-2)
+
+
+def test_a_sigma_on_another_scale_warns():
+    with pytest.warns(UserWarning, match="own scale"):
+        denoise(noisy(FACE[:16, :16]) / 255, 20)
+
+
+@pytest.mark.parametrize("sigma", [20, None])
+def test_a_code_for_missing_data_that_hides_the_noise_warns(sigma):
+    image = noisy(FACE[:32, :32, 1])
+    image[0, 0] = -1e20
+    with pytest.warns(UserWarning, match="left as it is"):
+        np.testing.assert_array_equal(denoise(image, sigma), image)
+
+
+def test_the_command_keeps_an_rgba_array_and_can_choose_the_rank(tmp_path):
+    clean = FACE[:24, :24]
+    np.save(tmp_path / "in.npy", np.dstack([noisy(clean), np.full((24, 24), 255)]))
+    assert run(tmp_path / "in.npy", tmp_path / "out.npy", "--sigma", 20, "--rank", "auto") == 0
+    result = np.load(tmp_path / "out.npy")
+    assert (result[..., 3] == 255).all()
+    assert rmse(result[..., :3], clean) < 10

@@ -168,3 +168,40 @@ def test_psnr_on_the_talks_images(name, noise, least):
         pytest.skip(f"{name}.png is not in $TENSORSWEEP_DATA")
     source = resolve(PROBLEM.sources[name])(noise=noise)
     assert score(Denoising(), BCD(), source).metrics["psnr"] >= least
+
+
+@pytest.mark.parametrize(
+    ("plain", "dressed"),
+    [
+        (np.s_[..., 0], np.s_[..., :1]),
+        (np.s_[..., 0], np.s_[None, ..., 0]),
+        (np.s_[..., :3], np.s_[...]),
+    ],
+    ids=["last axis of one", "first axis of one", "opaque alpha"],
+)
+def test_a_picture_in_an_array_is_not_taken_for_a_volume(plain, dressed, tmp_path):
+    picture = np.dstack([photograph("coffee")[:20, :24], np.full((20, 24), 255, np.uint8)])
+    metrics = []
+    for index in (plain, dressed):
+        np.save(tmp_path / "x.npy", picture[index])
+        source = NoisyImage(image=DataFile(path=tmp_path / "x.npy"))
+        metrics.append(score(Denoising(), DCT(), source).metrics)
+    assert "ssim" in metrics[0]
+    assert metrics[0] == metrics[1]
+
+
+def test_twelve_bits_in_a_16_bit_file_are_pointed_out_and_peak_corrects_them(tmp_path):
+    iio.imwrite(tmp_path / "x.png", 16 * photograph("coffee")[:20, :24, 0].astype(np.uint16))
+    image = DataFile(path=tmp_path / "x.png")
+    assert "set `peak`" in NoisyImage(image=image).layout(Context()).notes[0]
+    drawn = NoisyImage(image=image, peak=4095, noise=51).instance(Context())
+    assert (drawn.train.sigma, drawn.truth.peak) == (819, 4095)
+    with pytest.raises(InputError, match="values up to"):
+        NoisyImage(image=image, peak=255).layout(Context())
+
+
+def test_the_atoms_of_a_grey_picture_in_rgb_can_be_shown(tmp_path):
+    iio.imwrite(tmp_path / "x.png", photograph("coffee")[:32, :32, [0, 0, 0]])
+    source = NoisyImage(image=DataFile(path=tmp_path / "x.png"), noise=0, estimate_noise=True)
+    estimate = score(Denoising(), DCT(), source).estimate()
+    assert denoising_pictures.pictures({"dct": estimate})[-1].panels[0][1].ndim == 2

@@ -171,3 +171,11 @@ def test_osubdil_learns_from_a_stream():
         learner.partial_fit(batch)
     truth = drawn.truth.atoms
     np.testing.assert_allclose(match_atoms(learner.components_, truth), truth, atol=0.01)
+
+
+@pytest.mark.parametrize(("kind", "true_rank"), [(BCD, 1), (TeFDiL, 2), (BCD, 3)])
+def test_auto_finds_the_separation_rank(kind, true_rank):
+    learner = kind(rank="auto", sparsity=2)
+    assert recovered(learner, instance(true_rank=true_rank, noise=0.02)) >= 0.9
+    assert learner.chosen_ == {"rank": true_rank}
+    assert len(learner.factors_[0]) == true_rank

@@ -1,6 +1,8 @@
 """Remove white noise from an image or a volume."""
 
 import argparse
+import sys
+import warnings
 from pathlib import Path
 
 from tensorsweep.errors import InfeasibleError, InputError
@@ -16,7 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the noise's standard deviation on the file's own scale (default: estimated)",
     )
     add("--solver", default="tefdil", help="a denoising solver or file.py:Class (default: tefdil)")
-    add("--rank", type=int, help="the separation rank, for tefdil and bcd (default: 1)")
+    add(
+        "--rank",
+        type=lambda text: int(text) if text.isdecimal() else text,
+        help="the separation rank or auto, for tefdil and bcd (default: 1)",
+    )
     add("--patch", type=int, help="the patches' side (default: 8, or 4 in a volume)")
     add("--no-refine", action="store_true", help="skip the Wiener filters after the coding")
 
@@ -35,16 +41,19 @@ def main(arguments: argparse.Namespace) -> int:
         learner, not arguments.no_refine, patch=arguments.patch, colour=image.colour
     )
     try:
-        denoiser.fit(image.pixels, arguments.sigma)
+        with warnings.catch_warnings(record=True) as caught:
+            denoiser.fit(image.pixels, arguments.sigma)
     except InfeasibleError as error:
         raise InputError(str(error)) from error
+    for warning in caught:
+        print(f"Warning: {warning.message}", file=sys.stderr)
     write_image(arguments.output, denoiser.image_, image)
     how = "estimated" if arguments.sigma is None else "given"
     print(f"Wrote {arguments.output} ({how} sigma {denoiser.sigma_:.3g}, white {image.peak:g})")
     return 0
 
 
-def _learner(name: str, rank: int | None) -> object:
+def _learner(name: str, rank: int | str | None) -> object:
     from inspect import signature
 
     from tensorsweep.problems.denoising import PROBLEM
@@ -52,7 +61,10 @@ def _learner(name: str, rank: int | None) -> object:
 
     if name not in PROBLEM.solvers and ":" not in name:
         raise InputError(f"there is no solver {name!r}; choose from {', '.join(PROBLEM.solvers)}")
-    kind = resolve(PROBLEM.solvers.get(name, name))
+    try:
+        kind = resolve(PROBLEM.solvers.get(name, name))
+    except ModuleNotFoundError as error:
+        raise InputError(f"{name} cannot be loaded: {error}") from error
     if rank is not None and "rank" not in signature(kind).parameters:
         raise InputError(f"{name} has no rank; leave out --rank")
     return kind() if rank is None else kind(rank=rank)

@@ -11,7 +11,7 @@ PROBLEM = Problem(
     protocol=f"{_HERE}.protocol:Denoising",
     sources={
         "file": f"{_HERE}.sources:NoisyImage",
-        **{name: f"{_HERE}.sources:{name.title()}" for name in _NAMED},
+        **{name: f"{_HERE}.named:{name.title()}" for name in _NAMED},
     },
     solvers={"dct": "tensorsweep.solvers.dictionary.dct:DCT", **DICTIONARY.solvers},
     metrics={

@@ -45,5 +45,7 @@ def _atom_sheet(atoms: np.ndarray, colour: bool) -> np.ndarray:
     """Each atom at full contrast around mid-grey; of a volume's atoms, the middle slices."""
     if atoms.ndim == 4 and not colour:
         atoms = atoms[:, atoms.shape[1] // 2]
+    elif atoms.ndim == 4 and atoms.shape[3] != 3:  # Some channels were constant or equal.
+        atoms = atoms[..., 0]
     peaks = np.abs(atoms).max(axis=tuple(range(1, atoms.ndim)), keepdims=True)
     return mosaic(0.5 + 0.5 * atoms / np.where(peaks > 0, peaks, 1), 1.0)

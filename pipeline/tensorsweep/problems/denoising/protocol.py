@@ -61,7 +61,7 @@ class Denoising(Protocol):
                 arrays[f"{name}_view"] = _view(pixels, clean)
             if fitted.learner_ is not None:
                 atoms = np.asarray(fitted.learner_.components_, np.float32)
-                arrays["atoms"] = atoms.reshape(-1, *fitted.patch_shape(image.shape))
+                arrays["atoms"] = atoms.reshape(-1, *fitted.sample_shape_)
             return arrays
 
         return Score(metrics, estimate)
@@ -111,8 +111,9 @@ def _mean_square(values: np.ndarray) -> float:
 
 
 def _view(pixels: np.ndarray, clean: Clean) -> np.ndarray:
-    """An 8-bit picture: of a volume, the middle slice, scaled to the range that it uses."""
+    """An 8-bit picture: of a volume, its largest middle slice, scaled to the range that it uses."""
     low, high = min(float(clean.pixels.min()), 0.0), clean.peak
     if pixels.ndim == 3 and not clean.colour:
-        pixels, high = pixels[len(pixels) // 2], float(clean.pixels.max())
+        axis = int(np.argmin(pixels.shape))
+        pixels, high = pixels.take(pixels.shape[axis] // 2, axis), float(clean.pixels.max())
     return np.rint(255 * np.clip((pixels - low) / (high - low or 1), 0, 1)).astype(np.uint8)

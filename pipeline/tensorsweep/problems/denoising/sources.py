@@ -30,6 +30,9 @@ class Options(Source):
     noise: float = Field(
         25.0, ge=0, description="The noise's standard deviation in 8-bit levels, at any depth."
     )
+    peak: float | None = Field(
+        None, gt=0, description="The value of white, such as 4095; by default the file's."
+    )
     crop: PerAxis | None = Field(None, description="Keep only a central part of this size.")
     grey: bool = Field(False, description="Turn a colour image into its luma first.")
     refine: bool = Field(True, description="Wiener-filter groups of similar patches afterwards.")
@@ -52,11 +55,15 @@ class Options(Source):
     def _clean(self, context: Context) -> Clean:
         arrays = context.load(read_clean, self._image(), self.grey)
         pixels, colour = arrays["pixels"], bool(arrays["colour"][0])
+        peak = float(arrays["peak"][0]) if self.peak is None else self.peak
+        # A luma of white can exceed white by a rounding error.
+        if self.peak is not None and pixels.max() > peak * (1 + 1e-6):
+            raise InputError(f"peak is {peak:g}, but the image has values up to {pixels.max():g}")
         if self.crop is not None:
             extent = pixels.shape[:-1] if colour else pixels.shape
             sizes = zip(extent, per_mode("crop", self.crop, extent), strict=True)
             pixels = pixels[tuple(slice((n - k) // 2, (n + k) // 2) for n, k in sizes)]
-        return Clean(pixels.astype(np.float32), float(arrays["peak"][0]), colour)
+        return Clean(pixels.astype(np.float32), peak, colour)
 
     def _denoiser(self, context: Context, clean: Clean) -> Denoiser:
         seed = int(context.rng("design").integers(2**32))
@@ -73,8 +80,14 @@ class Options(Source):
         if isinstance(image, str):
             notes.append(CREDITS[image] if image in PHOTOGRAPHS else credit(image))
         name = image if isinstance(image, str) else image.path.name
-        if clean.peak not in (1, 255, 65535):
-            notes.append(f"White in {name} is taken as {clean.peak:g}, for the noise and the PSNR.")
+        top = float(clean.pixels.max())
+        if self.peak is None and (clean.peak not in (1, 255, 65535) or top < clean.peak / 4):
+            notes.append(
+                f"White in {name} is taken as {clean.peak:g}, for the noise and the PSNR, and its "
+                f"values reach {top:g}; set `peak` if white is another value."
+            )
+        if clean.pixels.ndim == 3 and not clean.colour:
+            notes.append(f"{name} is taken as a grey volume of shape {clean.pixels.shape}.")
         if count < self.n_patches:
             notes.append(f"{name} has only {count} patches; a larger n_patches trains on these.")
         training = 16 * min(count, self.n_patches) * int(np.prod(shape))
@@ -114,56 +127,17 @@ class NoisyImage(Options):
         return self.image
 
 
-class House(Options):
-    """The talk's House, 256×256 in colour. It is downloaded on first use."""
-
-    named = "house"
-
-
-class Castle(Options):
-    """The talk's Castle, 481×321 in colour. It is downloaded on first use."""
-
-    named = "castle"
-
-
-class Mushroom(Options):
-    """The talk's Mushroom, 481×321 in colour. It is downloaded on first use."""
-
-    named = "mushroom"
-
-
-class Astronaut(Options):
-    """scikit-image's astronaut, 512×512 in colour."""
-
-    named = "astronaut"
-
-
-class Chelsea(Options):
-    """scikit-image's cat, 300×451 in colour."""
-
-    named = "chelsea"
-
-
-class Coffee(Options):
-    """scikit-image's cup of coffee, 400×600 in colour."""
-
-    named = "coffee"
-
-
-class Rocket(Options):
-    """scikit-image's rocket, 427×640 in colour."""
-
-    named = "rocket"
-
-
 def read_clean(image: str | DataFile, grey: bool) -> Arrays:
     if isinstance(image, str) and image in PHOTOGRAPHS:
         pixels = photograph(image)
         found = Image(pixels.astype(np.float32), 255.0, True, pixels.dtype)
     else:
         found = read_image(fetch(image) if isinstance(image, str) else _checked(image))
+    pixels = found.grey if grey else found.pixels
+    if pixels.ndim == 3 and not found.colour and 1 in pixels.shape:
+        pixels = pixels.squeeze(pixels.shape.index(1))  # A volume of one slice is a picture.
     return {
-        "pixels": found.grey if grey else found.pixels,
+        "pixels": pixels,
         "peak": np.array([found.peak]),
         "colour": np.array([found.colour and not grey]),
     }

@@ -22,7 +22,7 @@ class BCD(LowRankLearner):
     """
 
     def _update(self, coding: Coding) -> Dictionary:
-        rank, scales = self.rank, coding.dictionary.scales
+        rank, scales = self.rank_, coding.dictionary.scales
         factors = list(coding.dictionary.factors or ())
         second, cross = coding.moments(self.damping)
         # The codes of the unnormalised sum are X / scales.

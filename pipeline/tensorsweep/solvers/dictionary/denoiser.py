@@ -1,5 +1,6 @@
 """Denoising an image or volume with a dictionary learned from its own patches."""
 
+import warnings
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.dictionary.atoms import Dictionary
 from tensorsweep.solvers.dictionary.checks import as_real, at_least_zero
 from tensorsweep.solvers.dictionary.interface import learned_dictionary, suggest
-from tensorsweep.solvers.dictionary.noise import estimate_sigma
+from tensorsweep.solvers.dictionary.noise import estimate_sigma, noisy_channels, warn_of_outliers
 from tensorsweep.solvers.dictionary.patches import Average, Patches
 from tensorsweep.solvers.dictionary.pursuit import pursue
 from tensorsweep.solvers.dictionary.refinement import refine_image
@@ -40,6 +41,8 @@ class Denoiser:
     image_ : the denoised image, as floats on the input's scale and within its range.
     sigma_ : the noise level that was given or estimated.
     learner_ : the fitted copy, or None if there was no noise to remove.
+    sample_shape_ : the shape of its samples. A constant channel, such as opaque alpha, is left out
+        of them, and equal channels, as in a grey picture saved as RGB, count once.
     """
 
     learner: Any
@@ -87,35 +90,56 @@ class Denoiser:
         noisy = as_real("the image", noisy)
         sample, extent = self.patch_shape(noisy.shape), self._extent(noisy.shape)
         pixels = noisy.reshape(*extent, -1)
-        sigma = self.noise_level(noisy, sigma)
-        low, high = float(noisy.min()), float(noisy.max())
-        dtype = np.result_type(noisy.dtype, np.float32)
-        self.sigma_, self.learner_ = sigma, None
-        # Patches are coded in float32, whose rounding would exceed any fainter noise.
-        if sigma <= 1e-6 * (high - low):
-            self.image_ = noisy.astype(dtype)
-            return self
-        centre = np.float64((low + high) / 2)
-        scaled = np.subtract(pixels, centre, out=np.empty(pixels.shape, np.float32))
-        scaled /= sigma
-        patches = Patches(extent, sample[: len(extent)], pixels.shape[-1])
-        estimate = self._code(scaled, patches, self._learn(scaled, patches, sample))
-        if self.refine:
-            estimate = refine_image(scaled, estimate)
-        self.image_ = estimate.reshape(noisy.shape).astype(dtype, copy=False)
-        self.image_ *= sigma
-        self.image_ += centre
-        np.clip(self.image_, low, high, out=self.image_)
+        self.sigma_, self.learner_ = self.noise_level(noisy, sigma), None
+        copies = noisy_channels(pixels)
+        if len(copies) == pixels.shape[-1] or not copies:
+            self.sample_shape_ = sample
+            result = self._denoise(pixels, sigma != 0)
+        else:
+            self.sample_shape_ = (*sample[:-1], len(copies))
+            estimate = self._denoise(pixels[..., list(copies)], sigma != 0)
+            result = pixels.astype(estimate.dtype)
+            for index, channels in enumerate(copies.values()):
+                result[..., channels] = estimate[..., index, None]
+        self.image_ = result.reshape(noisy.shape)
         return self
 
-    def _learn(self, scaled: np.ndarray, patches: Patches, sample: tuple[int, ...]) -> Dictionary:
+    def _denoise(self, pixels: np.ndarray, may_be_noisy: bool) -> np.ndarray:
+        """An array (*extent, channels), less its noise."""
+        low, high = float(pixels.min()), float(pixels.max())
+        dtype = np.result_type(pixels.dtype, np.float32)
+        # Patches are coded in float32, whose rounding would exceed any fainter noise.
+        if self.sigma_ <= 1e-6 * (high - low):
+            if may_be_noisy:
+                warn_of_outliers(pixels, low, high)
+            return pixels.astype(dtype)
+        if pixels.size >= 64 and 0 < high - low < 2 * self.sigma_:
+            warnings.warn(
+                f"values from {low:.3g} to {high:.3g} cannot hold noise of sigma "
+                f"{self.sigma_:g}, so the result is a blur; give sigma on the image's own scale",
+                stacklevel=3,
+            )
+        centre = np.float64((low + high) / 2)
+        scaled = np.subtract(pixels, centre, out=np.empty(pixels.shape, np.float32))
+        scaled /= self.sigma_
+        *extent, channels = pixels.shape
+        patches = Patches(extent, self.sample_shape_[: len(extent)], channels)
+        estimate = self._code(scaled, patches, self._learn(scaled, patches))
+        if self.refine:
+            estimate = refine_image(scaled, estimate)
+        estimate = estimate.astype(dtype, copy=False)
+        estimate *= self.sigma_
+        estimate += centre
+        return np.clip(estimate, low, high, out=estimate)
+
+    def _learn(self, scaled: np.ndarray, patches: Patches) -> Dictionary:
         corners = patches.sample(self.n_patches, np.random.default_rng(self.random_state))
         rows, _ = patches.centred(scaled, corners)
         rows *= self.sigma_
         self.learner_ = deepcopy(self.learner)
         bound = self._bound(patches.size, False) * self.sigma_**2
         suggest(self.learner_, init="dct", max_residual=bound)
-        self.learner_.fit(rows.reshape(-1, *sample))
+        self.learner_.fit(rows.reshape(-1, *self.sample_shape_))
         return learned_dictionary(self.learner_, patches.size, np.float32)
 
     def _code(self, scaled: np.ndarray, patches: Patches, dictionary: Dictionary) -> np.ndarray:

@@ -56,8 +56,11 @@ class DictionaryLearner(SparseModel):
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         """Learn a dictionary from the samples `X` of shape (n, *shape)."""
         signals = self._begin(X)
+        return self._learn(signals, self._start(signals))
+
+    def _learn(self, signals: np.ndarray, start: Dictionary) -> Self:
         trace: list[float] = []
-        dictionary = self._alternate(signals, self._start(signals), trace)
+        dictionary = self._alternate(signals, start, trace)
         # The sparsity shows only in a good dictionary, so the two are found in turn.
         for stage in range(4 if self.chosen_ else 0):
             current, sparsity = self.chosen_["sparsity"], choose_sparsity(signals, dictionary)
@@ -71,7 +74,7 @@ class DictionaryLearner(SparseModel):
         self.trace_, self.n_iter_ = np.array(trace), min(len(trace) - 1, self.max_iter)
         if not self.converged_:
             message = f"{type(self).__name__} had not settled at max_iter={self.max_iter}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self._keep(dictionary)
 
     def _alternate(

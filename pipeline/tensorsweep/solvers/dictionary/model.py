@@ -65,13 +65,13 @@ class SparseModel(TransformerMixin, BaseEstimator):
     def transform(self, X: np.ndarray) -> csr_array:
         """The sparse codes (n, p) of the samples `X`."""
         signals = self._signals(X)
-        return self.coder_(
-            signals, Dictionary(self.components_, signals.dtype, self.factors_)
-        ).codes
+        return self.coder_(signals, self._dictionary(signals.dtype)).codes
 
     def inverse_transform(self, X: np.ndarray | csr_array) -> np.ndarray:
         """The samples (n, *shape) that the codes `X` stand for."""
         check_is_fitted(self, "components_")
+        if np.shape(X)[1:] != (len(self.components_),):
+            raise InputError(f"codes must be (n, {len(self.components_)}), not {np.shape(X)}")
         return np.asarray(X @ self.components_).reshape(-1, *self.shape_)
 
     def _grid(self, shape: Sequence[int]) -> tuple[int, ...]:
@@ -87,6 +87,10 @@ class SparseModel(TransformerMixin, BaseEstimator):
         if (self.sparsity or 0) > prod(grid):
             raise InfeasibleError(f"sparsity {self.sparsity} is above the {prod(grid)} atoms")
         return grid
+
+    def _dictionary(self, dtype: np.dtype) -> Dictionary:
+        """The fitted atoms, for coding."""
+        return Dictionary(self.components_, dtype, self.factors_)
 
     def _cosines(self) -> Factors:
         return [overcomplete_dct(p, m)[None] for p, m in zip(self.grid_, self.shape_, strict=True)]

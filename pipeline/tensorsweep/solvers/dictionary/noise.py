@@ -1,9 +1,34 @@
-"""The level of white noise in an image, from the image alone."""
+"""Where an image has white noise, and how much, from the image alone."""
+
+import warnings
 
 import numpy as np
 
 from tensorsweep.errors import InputError
 from tensorsweep.solvers.dictionary.patches import Patches
+
+
+def noisy_channels(image: np.ndarray) -> dict[int, list[int]]:
+    """Each varying channel of (*extent, channels), with all those that equal it."""
+    copies: dict[int, list[int]] = {}
+    for index in range(image.shape[-1]):
+        channel = image[..., index]
+        if (channel != channel.flat[0]).any():
+            first = next((k for k in copies if np.array_equal(image[..., k], channel)), index)
+            copies.setdefault(first, []).append(index)
+    return copies
+
+
+def warn_of_outliers(image: np.ndarray, low: float, high: float) -> None:
+    """Warn if an image's detail, and so its noise, vanishes beside its extreme values."""
+    steps = np.abs(np.diff(image.astype(np.float64), axis=np.argmax(image.shape[:-1])))
+    if steps.any() and (step := np.median(steps[steps > 0])) < 1e-5 * (high - low):
+        warnings.warn(
+            f"the image is left as it is: its values run from {low:.3g} to {high:.3g}, but "
+            f"neighbours differ by about {step:.3g}. Replace any extreme ones, such as a code for "
+            "missing data",
+            stacklevel=4,
+        )
 
 
 def estimate_sigma(image: np.ndarray) -> float:

@@ -46,7 +46,7 @@ class OSubDil(DictionaryLearner):
         """Go on learning from one pass over the samples `X`, which need not be kept."""
         if hasattr(self, "components_"):
             signals = self._signals(X)
-            dictionary = Dictionary(self.components_, signals.dtype, self.factors_)
+            dictionary = self._dictionary(signals.dtype)
         else:
             signals = self._begin(X)
             dictionary = self._start(signals)

@@ -25,5 +25,5 @@ class TeFDiL(LowRankLearner):
         free = positive_solver(second)(cross)
         # The sum of products has low rank before its atoms are normalised, not after.
         target = free * current.scales[:, None]
-        factors = fit_factors(target, self.grid_, self.shape_, self.rank, current.factors)
+        factors = fit_factors(target, self.grid_, self.shape_, self.rank_, current.factors)
         return Dictionary.from_factors(factors, coding.signals.dtype)
