@@ -21,6 +21,7 @@ from tensorsweep.report.experiment import Experiment
 from tensorsweep.report.figures.style import styles
 from tensorsweep.report.tables.formats import to_csv, to_latex, to_markdown
 from tensorsweep.report.tables.table import Table, text_column
+from tensorsweep.report.text import plain
 from tensorsweep.results.meta import Figure, Success
 
 GRID = {"n_samples": [100, 200, 400], "noise": [0.1, 0.4]}
@@ -207,6 +208,12 @@ def test_a_style_does_not_depend_on_the_other_solvers():
     together = styles(["tpgd", "lasso", "ridge", "mine"])
     assert all(styles([label])[label] == style for label, style in together.items())
     assert len({style.color for style in together.values()}) == 4
+
+
+def test_labels_read_as_plain_text():
+    assert plain(r"Relative error $\|\hat B - B\|$") == "Relative error"
+    assert plain("Test $R^2$") == "Test R²"
+    assert r"$\|$\^{w}-w$\|$" in to_latex(one_cell(plain(r"$\|\hat w - w\|$")))
 
 
 def one_cell(text):

@@ -93,7 +93,8 @@ def plain(label: str) -> str:
     has_words = bool(re.match(r"[^$]*\w{3}", label))
 
     def formula(match: re.Match[str]) -> str:
-        text = re.sub(r"\\([A-Za-z]+|.)", lambda command: _symbol(command[1]), match[1])
+        text = re.sub(r"\\hat[ {]*(\w)", "\\1\N{COMBINING CIRCUMFLEX ACCENT}", match[1])
+        text = re.sub(r"\\([A-Za-z]+|.)", lambda command: _symbol(command[1]), text)
         text = re.sub(r"[{} ]", "", text)
         text = re.sub(r"[\^_]\d(?!\d)", lambda script: _SCRIPTS.get(script[0], script[0]), text)
         return "" if has_words and len(text) > 5 else text

@@ -58,7 +58,8 @@ def to_latex(table: Table) -> str:
     """A `tabular` that needs the booktabs package."""
 
     def escape(text: str) -> str:
-        return printable(text).translate(str.maketrans(_LATEX))
+        escaped = printable(text).translate(str.maketrans(_LATEX))
+        return re.sub("(\\w)\N{COMBINING CIRCUMFLEX ACCENT}", r"\\^{\1}", escaped)
 
     header, *rows = (" & ".join(row) + r" \\" for row in _lines(table, escape, r"\textbf{%s}"))
     kinds = {"number": "r", "prose": "p{4cm}"}

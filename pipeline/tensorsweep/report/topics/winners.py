@@ -69,7 +69,8 @@ def _winner(experiment: Experiment, losses: Losses, lead: Leaders, solver: int) 
     wins, pairs = percent(float(duel["win_rate"])), counted(int(duel["pairs"]), "paired run")
     sentences = [
         _region(experiment, region),
-        f"Its median is {span(medians)}. {size} It wins {wins} of {pairs}.",
+        f"Its median is {span(medians)}. {size}",
+        f"It wins {wins} of {pairs}." if duel["pairs"] > 1 else "",
         _certainty(experiment.replicates, points, clear),
     ]
     text = " ".join(filter(None, sentences))
