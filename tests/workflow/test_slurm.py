@@ -64,7 +64,8 @@ def test_the_profile_submits_every_step_and_the_driver_submits_workers(site):
 def test_chaos_ends_with_the_results_of_an_undisturbed_run(site, tmp_path):
     experiment = toy(grid={"fault": ["none", "random"]}, replicates=250)
     site.write(
-        experiment | {"solvers": {"mean": {"sleep": 0.1}}}, cluster={"kind": "slurm", "jobs": 2}
+        experiment | {"solvers": {"mean": {"sleep": 0.2}}},
+        cluster={"kind": "slurm", "jobs": 2, "cores": 2},
     )
     rng = random.Random(0)
     driver = site.start_sweep()

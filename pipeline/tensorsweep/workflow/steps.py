@@ -16,7 +16,7 @@ def run_step(step: str, marker: Path, cores: int, dask: str) -> str:
 
     plan = read_plan(marker.parent)
     if step == "dataset":
-        from tensorsweep.sweep.datasets import write_store
+        from tensorsweep.sweep.dataset_writer import write_store
 
         name = marker.name.split("-", 2)[2]
         write_store(plan, next(one for one in plan.active if one.name == name))
