@@ -37,6 +37,14 @@ THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMBA_NUM_THREADS",
 )
+VARIABLES = {
+    # The order of a set of strings is then the same in every child.
+    "PYTHONHASHSEED": "0",
+    # Dask tells glibc to return freed memory at once. A solver would then fault its temporary
+    # arrays in again at every step, which takes a third of its time.
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+}
 _decode = msgspec.msgpack.Decoder(Finished | Changed | Fitting | Done).decode
 
 
@@ -97,10 +105,7 @@ class Supervisor:
         self.close()
         self._connection, theirs = Pipe()
         self.log.parent.mkdir(parents=True, exist_ok=True)
-        # A fixed hash seed makes the order of a set of strings the same in every child.
-        variables = dict.fromkeys(THREAD_VARIABLES, str(self.setup.threads)) | {
-            "PYTHONHASHSEED": "0"
-        }
+        variables = VARIABLES | dict.fromkeys(THREAD_VARIABLES, str(self.setup.threads))
         module = "tensorsweep.sweep.execution.child"
         with self.log.open("ab") as log, theirs:
             self._process = subprocess.Popen(
