@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
@@ -5,7 +7,10 @@ from sklearn.exceptions import ConvergenceWarning
 from tensorsweep.algebra.tensor import unfold
 from tensorsweep.solvers.regression import TPGD, SparseTucker
 from tensorsweep.solvers.regression.alternating import _ridge
+from tensorsweep.solvers.regression.averaging import averaged, ridge_rival
+from tensorsweep.solvers.regression.design import Design
 from tensorsweep.solvers.regression.gibbs import draw_coupled_rows, slab_variance
+from tensorsweep.solvers.regression.posterior import Posterior
 
 SCARCE = {"shape": (30, 30, 10), "true_sparsity": 3, "n_samples": 110}
 
@@ -89,6 +94,32 @@ def test_dependent_samples_do_not_break_it(fault, draw, error):
     }[fault]
     y = np.tensordot(X, B, 3) + 0.05 * rng.standard_normal(len(X))
     assert error(SparseTucker(2).fit(X, y).coef_, B) < 0.05
+
+
+def test_copies_of_too_few_samples_do_not_pass_for_more(draw):
+    X, y, _ = draw(**SCARCE | {"n_samples": 25})
+    with pytest.warns(ConvergenceWarning, match="do not determine"):
+        once = SparseTucker(2).fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="do not determine"):
+        copied = SparseTucker(2).fit(np.repeat(X, 4, axis=0), np.repeat(y, 4))
+    np.testing.assert_array_equal(copied.coef_, once.coef_)
+
+
+def test_the_noise_of_repeated_samples_is_that_of_one(draw):
+    X, _, B = draw()
+    X = np.tile(X, (4, 1, 1, 1))
+    y = np.tensordot(X, B, 3) + 0.1 * np.random.default_rng(0).standard_normal(len(X))
+    assert SparseTucker(2).fit(X, y).noise_ == pytest.approx(0.1, rel=0.1)
+
+
+def test_ridge_gets_weight_only_where_it_predicts_better(draw):
+    X, y, _ = draw(shape=(6, 5), correlation=0.8)
+    design = Design(X, y)
+    rival = ridge_rival(design, 1e-3)
+    useless = Posterior(np.zeros((6, 5)), [], 1.0, 0.0, 0.0, [], True)
+    np.testing.assert_allclose(averaged(design, useless, rival).mean, rival.coef, rtol=1e-3)
+    better = replace(useless, error=rival.errors.mean() / 100)
+    np.testing.assert_allclose(averaged(design, better, rival).mean, 0, atol=1e-3)
 
 
 def test_the_seed_decides_the_result(draw):

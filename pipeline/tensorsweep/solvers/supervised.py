@@ -1,15 +1,16 @@
-"""Input checks for scikit-learn estimators whose samples are tensors of any order.
+"""What regressors and classifiers of tensors share: checks of their input and parameters.
 
 A C-ordered float32 or float64 design is never copied. Any other is converted once.
 """
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from tensorsweep.errors import InputError
 
@@ -60,6 +61,29 @@ class TensorEstimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         return tags
+
+
+def fit_with_groups(estimator: Any, X: np.ndarray, y: np.ndarray, groups: Any) -> None:
+    """Fit, and pass `groups` on if the estimator can use them in its own validation."""
+    if groups is not None and has_fit_parameter(estimator, "groups"):
+        estimator.fit(X, y, groups=groups)
+    else:
+        estimator.fit(X, y)
+
+
+def positive(name: str, value: Any, zero: bool = False, auto: bool = False) -> None:
+    """Refuse anything but a finite positive number, or where allowed zero or "auto"."""
+    if auto and is_auto(value):
+        return
+    number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (number and 0 <= float(value) < np.inf and (zero or value)):
+        wanted = "a number of at least 0" if zero else "a positive number"
+        raise InputError(f"{name} must be {wanted}{' or auto' * auto}, not {value!r}")
+
+
+def is_auto(value: Any) -> bool:
+    """Whether a parameter, which may be an array, is left to the estimator."""
+    return isinstance(value, str) and value == "auto"
 
 
 def _check_finite(X: np.ndarray) -> None:

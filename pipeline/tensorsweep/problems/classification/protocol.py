@@ -10,8 +10,10 @@ from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Arrays, Instance, Protocol, Score
 from tensorsweep.problems.classification.metrics import Predictions, counted_metrics, exact_metrics
 from tensorsweep.problems.classification.model import LinearModel, cosine
+from tensorsweep.problems.coefficients import coefficients, mean_coefficients
 from tensorsweep.problems.splits import Samples, held_out, validation_folds
-from tensorsweep.solvers.classification.from_regressor import RegressionClassifier, fit_with_groups
+from tensorsweep.solvers.classification.from_regressor import RegressionClassifier
+from tensorsweep.solvers.supervised import fit_with_groups
 
 PROBE_SAMPLES = 16
 TEST_ENTRIES = 10**8
@@ -54,7 +56,7 @@ class Classification(Protocol):
 
 
 def _against_truth(fit: Any, model: LinearModel, n_samples: int) -> Score:
-    coef = _weights(fit, model.weights.shape)
+    coef = coefficients(fit, model.weights.shape)
     intercept = None if coef is None else _intercept_if_linear(fit, coef, model)
     if coef is not None and intercept is not None:
         metrics = exact_metrics(*model.exact_rates(coef, intercept))
@@ -112,21 +114,10 @@ def _from_training_mean(fold: Predictions, fit: Any, train: Samples) -> Predicti
     return fold._replace(scores=fold.scores - _scores(fit, centre, fold.scores.shape[1]))
 
 
-def _weights(fit: Any, shape: tuple[int, ...]) -> np.ndarray | None:
-    """The fit's `coef_` in this shape, if it has one of that size."""
-    coef = getattr(fit, "coef_", None)
-    if coef is None or np.size(coef) != np.prod(shape):
-        return None
-    return np.asarray(coef, dtype=np.float64).reshape(shape)
-
-
 def _mean_weights(fits: list[Any], shape: tuple[int, ...], n_classes: int) -> Arrays:
-    total = np.zeros(shape if n_classes == 2 else (n_classes, *shape))
-    for fit in fits:
-        if (coef := _weights(fit, total.shape)) is None:
-            return {}
-        total += coef
-    return {"coef" if n_classes == 2 else "class_coef": (total / len(fits)).astype(np.float32)}
+    name, models = ("coef", 1) if n_classes == 2 else ("class_coef", n_classes)
+    coef = mean_coefficients(fits, shape, models)
+    return {} if coef is None else {name: coef}
 
 
 def _at_one_scale(coef: np.ndarray, truth: np.ndarray) -> Arrays:

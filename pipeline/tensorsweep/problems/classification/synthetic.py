@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from tensorsweep.algebra.tucker_manifold import attainable
 from tensorsweep.data.datasets import CREDITS
 from tensorsweep.data.files import DataFile
 from tensorsweep.errors import InfeasibleError
@@ -81,7 +82,7 @@ class Synthetic(Source):
             possible = self.true_rank <= prod(self.shape) // max(self.shape)
         else:
             ranks = per_mode("true_rank", self.true_rank, self.shape)
-            possible = max(ranks) ** 2 <= prod(ranks)
+            possible = attainable(ranks) == ranks
         if not possible:
             raise InfeasibleError(f"no tensor of shape {self.shape} has rank {self.true_rank}")
         return self.shape

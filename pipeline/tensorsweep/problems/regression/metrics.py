@@ -17,20 +17,6 @@ def predictions(fitted: Any, X: np.ndarray) -> np.ndarray:
     return values.ravel()
 
 
-def coefficients(fitted: Any, shape: tuple[int, ...]) -> np.ndarray | None:
-    """The solver's `coef_`, if it has the samples' shape or is that shape flattened in C order."""
-    coef = getattr(fitted, "coef_", None)
-    if coef is None:
-        return None
-    coef = np.asarray(coef, dtype=np.float64)
-    if coef.shape == shape:
-        return coef
-    squeezed = coef.squeeze().shape
-    if squeezed in (tuple(size for size in shape if size > 1), (np.prod(shape),)):
-        return coef.reshape(shape)
-    return None
-
-
 def prediction_metrics(mean_square: float, variance: float) -> dict[str, float]:
     """R² is left out where the response is constant."""
     metrics = {"test_rmse": mean_square**0.5}

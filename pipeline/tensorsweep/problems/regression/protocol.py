@@ -1,20 +1,20 @@
 """How a regression solver is fitted, validated and scored."""
 
-import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from tensorsweep.problems.api import Arrays, Instance, Protocol, Score
+from tensorsweep.problems.api import Instance, Protocol, Score
+from tensorsweep.problems.coefficients import coefficients, mean_coefficients
 from tensorsweep.problems.regression.metrics import (
-    coefficients,
     prediction_metrics,
     predictions,
     synthetic_metrics,
 )
 from tensorsweep.problems.regression.truth import Truth
 from tensorsweep.problems.splits import Samples, held_out, validation_folds
+from tensorsweep.solvers.supervised import fit_with_groups
 
 
 class Regression(Protocol):
@@ -23,27 +23,25 @@ class Regression(Protocol):
     methods = ("fit", "predict")
 
     def fit(self, solver: Any, train: Samples) -> Any:
-        if train.groups is not None and "groups" in inspect.signature(solver.fit).parameters:
-            solver.fit(train.X, train.y, groups=train.groups)
-        else:
-            solver.fit(train.X, train.y)
+        fit_with_groups(solver, train.X, train.y, train.groups)
         return solver
 
     def score(self, fitted: Any, instance: Instance) -> Score:
         truth = instance.truth
         if isinstance(truth, Truth):
-            coef = coefficients(fitted, truth.coef.shape)
-            metrics = synthetic_metrics(fitted, coef, truth)
-            return Score(metrics, lambda: _estimate([coef], truth=truth.coef.astype(np.float32)))
-        predicted, observed, coefs = [], [], []
-        for fit, test in held_out(fitted, instance):
-            predicted.append(predictions(fit, test.X))
-            observed.append(test.y)
-            coefs.append(coefficients(fit, test.X.shape[1:]))
+            shape = truth.coef.shape
+            metrics = synthetic_metrics(fitted, coefficients(fitted, shape), truth)
+            return Score(
+                metrics, lambda: _estimate([fitted], shape) | {"truth": truth.coef.astype("f4")}
+            )
+        folds = [
+            (fit, predictions(fit, test.X), test.y) for fit, test in held_out(fitted, instance)
+        ]
+        fits, predicted, observed = zip(*folds, strict=True)
         y = np.concatenate(observed)
         mean_square = float(np.mean((np.concatenate(predicted) - y) ** 2))
         metrics = prediction_metrics(mean_square, float(y.var()) if np.ptp(y) else 0.0)
-        return Score(metrics, lambda: _estimate(coefs))
+        return Score(metrics, lambda: _estimate(fits, truth.samples.X.shape[1:]))
 
     def folds(
         self, train: Samples, count: int, rng: np.random.Generator
@@ -54,7 +52,6 @@ class Regression(Protocol):
         return float(np.mean((predictions(fitted, held_out.X) - held_out.y) ** 2))
 
 
-def _estimate(coefs: list[np.ndarray | None], **others: np.ndarray) -> Arrays:
-    """The coefficients, averaged over the folds of a pooled split."""
-    found = [coef for coef in coefs if coef is not None]
-    return {"coef": np.mean(found, axis=0).astype(np.float32), **others} if found else others
+def _estimate(fits: Sequence[Any], shape: tuple[int, ...]) -> dict[str, np.ndarray]:
+    coef = mean_coefficients(fits, shape)
+    return {} if coef is None else {"coef": coef}

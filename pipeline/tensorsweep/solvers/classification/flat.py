@@ -10,18 +10,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from sklearn.utils import check_random_state
 
-from tensorsweep.solvers.classification.linear import (
-    LinearClassifier,
-    LogisticClassifier,
-    check_amount,
-    check_class_weight,
-    is_auto,
-    sample_weights,
-)
+from tensorsweep.solvers.classification.class_weights import check_class_weight, sample_weights
+from tensorsweep.solvers.classification.linear import LinearClassifier, LogisticClassifier
 from tensorsweep.solvers.classification.losses import LOGISTIC, Loss, Risk, hinge
 from tensorsweep.solvers.classification.selection import best_on_path, held_out_masks
 from tensorsweep.solvers.classification.standardised import Standardised
 from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.supervised import is_auto, positive
 
 SCORE_VARIANCES = np.logspace(-1, 6, 15)
 """The penalties tried, as the variance of the scores under the prior that each stands for."""
@@ -55,7 +50,7 @@ class FlatClassifier(LinearClassifier):
         self.max_iter, self.random_state = max_iter, random_state
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
-        check_amount("penalty", self.penalty, auto=True)
+        positive("penalty", self.penalty, auto=True)
         check_class_weight(self.class_weight)
         count("cv", self.cv, minimum=2)
         count("max_iter", self.max_iter)

@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from tensorsweep.errors import InputError
 from tensorsweep.solvers.classification.linear import OneAgainstRest
+from tensorsweep.solvers.supervised import fit_with_groups
 
 
 class RegressionClassifier(OneAgainstRest):
@@ -62,11 +62,3 @@ class RegressionClassifier(OneAgainstRest):
                 setattr(self, name, values[0])
             elif name in combine:
                 setattr(self, name, combine[name](values))
-
-
-def fit_with_groups(estimator: Any, X: np.ndarray, y: np.ndarray, groups: Any) -> None:
-    """Fit, and pass `groups` on if the estimator can use them in its own validation."""
-    if groups is not None and has_fit_parameter(estimator, "groups"):
-        estimator.fit(X, y, groups=groups)
-    else:
-        estimator.fit(X, y)

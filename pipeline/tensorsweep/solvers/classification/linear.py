@@ -1,14 +1,10 @@
-"""What every linear classifier here shares: labels, class weights and prediction."""
+"""What every linear classifier here shares: labels and prediction."""
 
-from collections.abc import Mapping
-from math import isfinite
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.special import log_expit, softmax
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_sample_weight
 
 from tensorsweep.errors import InputError
 from tensorsweep.solvers.supervised import TensorEstimator
@@ -67,42 +63,3 @@ class LogisticClassifier(LinearClassifier):
         scores = self.decision_function(X)
         odds = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         return softmax(log_expit(odds), axis=1)
-
-
-def sample_weights(class_weight: Any, y: np.ndarray) -> np.ndarray:
-    """Each sample's class weight, scaled to a mean of one."""
-    if isinstance(class_weight, Mapping):
-        labels, codes = np.unique(y, return_inverse=True)
-        # A mapping that has been through JSON has text for keys.
-        keys = [label if label in class_weight else str(label) for label in labels.tolist()]
-        strangers = [key for key in class_weight if key not in keys]
-        if strangers and any(key not in class_weight for key in keys):
-            raise InputError(
-                f"class_weight names {strangers}, but the labels are {labels.tolist()}"
-            )
-        weights = np.array([class_weight.get(key, 1.0) for key in keys])[codes]
-    else:
-        weights = compute_sample_weight(class_weight, y)
-    return weights / weights.mean()
-
-
-def check_class_weight(class_weight: Any) -> None:
-    if isinstance(class_weight, Mapping):
-        for label, weight in class_weight.items():
-            check_amount(f"class_weight of {label!r}", weight)
-    elif class_weight not in (None, "balanced"):
-        raise InputError(
-            f"class_weight must be balanced, or a weight for each label, not {class_weight!r}"
-        )
-
-
-def check_amount(name: str, value: Any, zero: bool = False, auto: bool = False) -> None:
-    """Refuse all but a finite positive number and, where allowed, zero or "auto"."""
-    number = isinstance(value, Real) and not isinstance(value, bool) and isfinite(value)
-    if not ((number and (value > 0 or (zero and value == 0))) or (auto and is_auto(value))):
-        kinds = "a positive number" + zero * " or zero" + auto * ' or "auto"'
-        raise InputError(f"{name} must be {kinds}, not {value!r}")
-
-
-def is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"

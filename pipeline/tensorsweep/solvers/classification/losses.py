@@ -65,4 +65,5 @@ class Penalty:
     l1: float = 0.0
 
     def value(self, block: np.ndarray) -> float:
-        return float(self.l2 / 2 * np.vdot(block, block) + self.l1 * np.abs(block).sum())
+        ridge = self.l2 / 2 * float(np.vdot(block, block))
+        return ridge + self.l1 * float(np.abs(block).sum()) if self.l1 else ridge

@@ -9,20 +9,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from tensorsweep.solvers.classification.alternating import Fit, Settings, alternate
-from tensorsweep.solvers.classification.linear import (
-    LinearClassifier,
-    LogisticClassifier,
-    check_amount,
-    check_class_weight,
-    is_auto,
-    sample_weights,
-)
+from tensorsweep.solvers.classification.class_weights import check_class_weight, sample_weights
+from tensorsweep.solvers.classification.linear import LinearClassifier, LogisticClassifier
 from tensorsweep.solvers.classification.losses import LOGISTIC, Loss, Risk, hinge
 from tensorsweep.solvers.classification.selection import best_rank, held_out_masks
 from tensorsweep.solvers.classification.standardised import Standardised
 from tensorsweep.solvers.classification.start import spectral_start
 from tensorsweep.solvers.classification.structure import Shape, Structure
 from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.supervised import is_auto, positive
 
 VALIDATION_TOL = 1e-3
 
@@ -66,9 +61,9 @@ class LowRankClassifier(LinearClassifier):
         self.random_state = random_state
 
     def check_shape(self, shape: Shape) -> None:
-        check_amount("penalty", self.penalty, auto=True)
-        check_amount("l1", self.l1, zero=True)
-        check_amount("tol", self.tol, zero=True)
+        positive("penalty", self.penalty, auto=True)
+        positive("l1", self.l1, zero=True)
+        positive("tol", self.tol, zero=True)
         check_class_weight(self.class_weight)
         count("n_init", self.n_init)
         count("cv", self.cv, minimum=2)
@@ -192,5 +187,5 @@ class LowRankSVM(LowRankClassifier):
         self.random_state = random_state
 
     def _loss(self) -> Loss:
-        check_amount("smoothing", self.smoothing)
+        positive("smoothing", self.smoothing)
         return hinge(self.smoothing)

@@ -1,14 +1,14 @@
 """The Tucker structure W = G ×₁ U₁ … ×_K U_K. The blocks are the factors, then the core G."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import reduce
-from math import prod
 from typing import Any, Self
 
 import numpy as np
 
 from tensorsweep.algebra.decompositions import hosvd
 from tensorsweep.algebra.tensor import mode_dot, multi_mode_dot, unfold
+from tensorsweep.algebra.tucker_manifold import attainable
 from tensorsweep.solvers.classification.losses import Penalty
 from tensorsweep.solvers.classification.structure import (
     Shape,
@@ -23,16 +23,16 @@ from tensorsweep.solvers.parameters import per_mode
 class Tucker(Structure):
     @staticmethod
     def checked_rank(rank: Any, shape: Shape) -> Shape:
-        return _attainable(per_mode("rank", rank, shape))
+        return attainable(per_mode("rank", rank, shape))
 
     @staticmethod
     def uniform_rank(level: int, shape: Shape) -> Shape:
-        return _attainable([min(level, size) for size in shape])
+        return attainable([min(level, size) for size in shape])
 
     @staticmethod
     def lower_ranks(rank: Shape) -> list[Shape]:
         lower = [(*rank[:k], entry - 1, *rank[k + 1 :]) for k, entry in enumerate(rank)]
-        return [ranks for ranks in lower if min(ranks) > 0 and ranks == _attainable(ranks)]
+        return [ranks for ranks in lower if min(ranks) > 0 and ranks == attainable(ranks)]
 
     @classmethod
     def approximating(cls, tensor: np.ndarray, rank: Shape) -> Self:
@@ -67,8 +67,3 @@ class Tucker(Structure):
                 factor, slices = balance_pair(factor, slices)
             self.blocks[mode] = factor
             self.blocks[-1] = np.moveaxis(slices.reshape(np.moveaxis(core, mode, 0).shape), 0, mode)
-
-
-def _attainable(ranks: Sequence[int]) -> Shape:
-    """No mode's rank can exceed the product of the others."""
-    return tuple(min(rank, prod(ranks) // rank) for rank in ranks)

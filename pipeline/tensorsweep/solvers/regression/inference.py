@@ -7,16 +7,20 @@ import numpy as np
 
 from tensorsweep.algebra.decompositions import truncate
 from tensorsweep.algebra.tensor import multi_mode_dot
+from tensorsweep.algebra.tucker_manifold import attainable
 from tensorsweep.solvers.regression.alternating import refit, sample_exactly
+from tensorsweep.solvers.regression.averaging import Rival, averaged, ridge_rival
 from tensorsweep.solvers.regression.design import Design
 from tensorsweep.solvers.regression.evidence import flat_ridge
 from tensorsweep.solvers.regression.message_passing import NOISE_FREE, pass_messages
 from tensorsweep.solvers.regression.posterior import Chain, Posterior
-from tensorsweep.solvers.regression.validation import attainable
 from tensorsweep.solvers.regression.views import View, orthogonal_samples
 from tensorsweep.solvers.regression.whitening import Basis, Covariance, looks_independent
 
 _LARGEST_KERNEL = 3000
+_MOST_RIVAL_ENTRIES = 1 << 22
+_NEGLIGIBLE_DOUBT = 0.01
+"""Below this share of the explained variance, averaging with another model has little to gain."""
 
 
 class Inference:
@@ -33,6 +37,10 @@ class Inference:
     def _alpha(self) -> float:
         return flat_ridge(self.design)[0]
 
+    @cached_property
+    def _rival(self) -> Rival:
+        return ridge_rival(self.design, self._alpha)
+
     def posterior(self, ranks: Sequence[int], start: np.ndarray | None = None) -> Posterior:
         """The posterior at these ranks, from a random tensor or from `start`."""
         design = self.design
@@ -48,7 +56,12 @@ class Inference:
             chain = Chain.random(self.rng, design.shape, ranks, energy)
         else:
             chain, energy = Chain.near(start, ranks), np.vdot(start, start)
-        return sample_exactly(design, chain, energy, self.rng, self.sweeps)
+        posterior = sample_exactly(design, chain, energy, self.rng, self.sweeps)
+        in_doubt = posterior.doubt > _NEGLIGIBLE_DOUBT * posterior.explained
+        affordable = design.n * min(design.flat.shape) <= _MOST_RIVAL_ENTRIES
+        if self.covariance.modes and in_doubt and affordable:
+            return averaged(design, posterior, self._rival)
+        return posterior
 
     def _search(self, ranks: Sequence[int]) -> np.ndarray | None:
         """A start for the exact sampler, from message passing, which is less easily trapped."""
@@ -85,6 +98,20 @@ class Inference:
                     break
                 ranks = lower
         return ranks
+
+    def needed_rows(self, posterior: Posterior) -> list[np.ndarray]:
+        """The selected rows, or all if the others add more than a tenth of the doubt.
+
+        Correlated rows can stand in for one another, so each may be improbable while together
+        they carry much of the prediction.
+        """
+        rows = posterior.selected()
+        if self.covariance.modes:
+            others = posterior.mean.copy()
+            others[np.ix_(*rows)] = 0
+            if self.design.forward(others).var() > max(posterior.doubt / 10, NOISE_FREE):
+                return [np.arange(size) for size in self.design.shape]
+        return rows
 
     def summarise(
         self, posterior: Posterior, rows: Sequence[np.ndarray], ranks: Sequence[int]

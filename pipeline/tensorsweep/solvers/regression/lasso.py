@@ -9,8 +9,9 @@ from sklearn.linear_model import lasso_path
 
 from tensorsweep.solvers.parameters import count
 from tensorsweep.solvers.regression.design import Design
-from tensorsweep.solvers.regression.linear import Fit, LinearRegressor, is_auto, positive
+from tensorsweep.solvers.regression.linear import Fit, LinearRegressor
 from tensorsweep.solvers.regression.validation import first_minimum
+from tensorsweep.solvers.supervised import is_auto, positive
 
 
 class Lasso(LinearRegressor):

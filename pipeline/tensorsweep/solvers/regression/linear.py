@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_consistent_length
 
-from tensorsweep.errors import DivergedError, InputError
+from tensorsweep.errors import DivergedError
 from tensorsweep.solvers.regression.design import Design
 from tensorsweep.solvers.supervised import TensorEstimator
 
@@ -39,6 +38,9 @@ class LinearRegressor(RegressorMixin, TensorEstimator):
     def _solve(self, design: Design) -> Fit:
         raise NotImplementedError
 
+    def _design(self, X: np.ndarray, y: np.ndarray, groups: Any) -> Design:
+        return Design(X, y, groups)
+
     def _constant(self, design: Design) -> None:
         """Set any further attributes when X or y is constant, and `_solve` is skipped."""
 
@@ -49,7 +51,7 @@ class LinearRegressor(RegressorMixin, TensorEstimator):
         """
         X, y = self._training_data(X, y)
         check_consistent_length(y, groups)
-        design = Design(X, y, groups)
+        design = self._design(X, y, groups)
         if design.is_constant:
             self._constant(design)
             fit = Fit(np.zeros(design.shape), [1.0])
@@ -72,18 +74,3 @@ class LinearRegressor(RegressorMixin, TensorEstimator):
         """⟨X_i, coef_⟩ + intercept_ for each sample."""
         # einsum accumulates float32 samples in float64 without converting them all at once.
         return np.einsum("ij,j->i", self._new_data(X), self.coef_.ravel()) + self.intercept_
-
-
-def positive(name: str, value: Any, zero: bool = False, auto: bool = False) -> None:
-    """Refuse anything but a finite positive number, or where allowed zero or "auto"."""
-    if auto and is_auto(value):
-        return
-    number = isinstance(value, Real) and not isinstance(value, bool)
-    if not (number and 0 <= float(value) < np.inf and (zero or value)):
-        wanted = "a number of at least 0" if zero else "a positive number"
-        raise InputError(f"{name} must be {wanted}{' or auto' * auto}, not {value!r}")
-
-
-def is_auto(value: Any) -> bool:
-    """Whether a parameter, which may be an array, is left to the estimator."""
-    return isinstance(value, str) and value == "auto"

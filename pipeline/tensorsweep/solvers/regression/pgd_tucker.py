@@ -1,17 +1,12 @@
 """Projected gradient descent on tensors of low Tucker rank."""
 
 from tensorsweep.algebra.decompositions import truncate
+from tensorsweep.algebra.tucker_manifold import dimension
 from tensorsweep.solvers.parameters import per_mode
 from tensorsweep.solvers.regression.descent import Projection
-from tensorsweep.solvers.regression.linear import is_auto
 from tensorsweep.solvers.regression.projected import ProjectedGradient
-from tensorsweep.solvers.regression.validation import (
-    Search,
-    Sizes,
-    choose_tucker_rank,
-    doublings,
-    tucker_parameters,
-)
+from tensorsweep.solvers.regression.validation import Search, Sizes, choose_tucker_rank, doublings
+from tensorsweep.solvers.supervised import is_auto
 
 
 class PGDTucker(ProjectedGradient):
@@ -42,4 +37,4 @@ class PGDTucker(ProjectedGradient):
         return [{"rank": tuple(min(cap, r) for r in ranks)} for cap in doublings(max(ranks))]
 
     def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
-        return tucker_parameters(sizes["rank"], shape)
+        return dimension(shape, sizes["rank"])

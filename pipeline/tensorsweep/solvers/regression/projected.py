@@ -14,9 +14,10 @@ from tensorsweep.solvers.regression.descent import (
 )
 from tensorsweep.solvers.regression.design import Design
 from tensorsweep.solvers.regression.evidence import flat_ridge
-from tensorsweep.solvers.regression.linear import Fit, LinearRegressor, is_auto, positive
+from tensorsweep.solvers.regression.linear import Fit, LinearRegressor
 from tensorsweep.solvers.regression.validation import Search, Sizes
 from tensorsweep.solvers.regression.whitening import Basis, Covariance
+from tensorsweep.solvers.supervised import is_auto, positive
 
 _ROUGH_TOL = 0.01
 

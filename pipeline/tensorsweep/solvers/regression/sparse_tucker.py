@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from tensorsweep.algebra.tucker_manifold import attainable
 from tensorsweep.solvers.parameters import count, per_mode
 from tensorsweep.solvers.regression.design import Design
 from tensorsweep.solvers.regression.inference import Inference
-from tensorsweep.solvers.regression.linear import Fit, LinearRegressor, is_auto
+from tensorsweep.solvers.regression.linear import Fit, LinearRegressor
 from tensorsweep.solvers.regression.message_passing import NOISE_FREE
 from tensorsweep.solvers.regression.posterior import Posterior
-from tensorsweep.solvers.regression.validation import attainable
+from tensorsweep.solvers.regression.repeats import merge_repeats
+from tensorsweep.solvers.supervised import is_auto
 
 _RANK_CAPS = (3, 5, 8, 12, 18)
 
@@ -23,10 +25,11 @@ class SparseTucker(LinearRegressor):
     column, or non-zero in all, with probabilities that are learned.
 
     1. Find the posterior: by message passing if the design's entries are independent, and
-       otherwise by Gibbs sampling of the true likelihood.
-    2. Select each mode's probable rows.
-    3. Return the tensor of the given rank, on those rows, that predicts most like the posterior
-       mean.
+       otherwise by Gibbs sampling of the true likelihood. Exact repeats count as one sample.
+    2. If the design is correlated and B is in doubt, average with a flat ridge fit.
+    3. Select each mode's probable rows.
+    4. Return the tensor of the given rank, on those rows, that predicts most like the posterior
+       mean. On a correlated design, keep every row if the others matter to the predictions.
 
     Where the samples do not determine B, the posterior mean is near zero and `converged_` is false.
 
@@ -46,7 +49,7 @@ class SparseTucker(LinearRegressor):
     Attributes
     ----------
     support_ : list of arrays
-        The selected rows of each mode. `coef_` is zero outside them.
+        The selected rows of each mode. `coef_` is zero outside them, unless step 4 kept all rows.
     row_probabilities_ : list of arrays
         For each mode, the posterior probability that each row is non-zero.
     rank_ : tuple of int
@@ -67,10 +70,18 @@ class SparseTucker(LinearRegressor):
         if not is_auto(self.rank):
             per_mode("rank", self.rank, shape)
 
+    def _design(self, X: np.ndarray, y: np.ndarray, groups: Any) -> Design:
+        X, y, self._repeat_variance = merge_repeats(X, y)
+        return Design(X, y)
+
+    def _noise(self, design: Design, share: float) -> float:
+        """The noise in one sample, given its share of the variance of the merged responses."""
+        return float(np.hypot(design.y_scale * np.sqrt(share), np.sqrt(self._repeat_variance)))
+
     def _constant(self, design: Design) -> None:
         self.row_probabilities_ = [np.zeros(size) for size in design.shape]
         self.support_ = [np.zeros(0, int) for _ in design.shape]
-        self.rank_, self.noise_ = (0,) * len(design.shape), design.y_scale
+        self.rank_, self.noise_ = (0,) * len(design.shape), self._noise(design, 1.0)
 
     def _solve(self, design: Design) -> Fit:
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
@@ -81,15 +92,16 @@ class SparseTucker(LinearRegressor):
             ranks = attainable(per_mode("rank", self.rank, design.shape))
             posterior = inference.posterior(ranks)
         self.row_probabilities_, self.support_ = posterior.probabilities, posterior.selected()
-        self.rank_ = attainable(list(map(min, ranks, map(len, self.support_))))
-        self.noise_ = float(design.y_scale * np.sqrt(posterior.noise))
+        rows = inference.needed_rows(posterior)
+        self.rank_ = attainable(list(map(min, ranks, map(len, rows))))
+        self.noise_ = self._noise(design, posterior.noise)
 
         trouble = None
         if not posterior.determined:
             trouble = "the samples do not determine the coefficients, which are shrunk toward zero"
         elif not posterior.settled:
             trouble = "its error was still falling; raise max_iter and sweeps"
-        coef = inference.summarise(posterior, self.support_, self.rank_)
+        coef = inference.summarise(posterior, rows, self.rank_)
         if posterior.explained < posterior.doubt:
             # Such a mean is mostly the prior's hope that there is something to find.
             coef *= posterior.explained / posterior.doubt

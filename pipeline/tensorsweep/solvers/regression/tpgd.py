@@ -7,18 +7,15 @@ from typing import Any
 import numpy as np
 
 from tensorsweep.algebra.decompositions import truncate
+from tensorsweep.algebra.tucker_manifold import dimension
 from tensorsweep.solvers.parameters import per_mode
 from tensorsweep.solvers.regression.descent import Objective, Projection, accelerated_descent
-from tensorsweep.solvers.regression.linear import Fit, is_auto
+from tensorsweep.solvers.regression.linear import Fit
 from tensorsweep.solvers.regression.projected import ProjectedGradient
 from tensorsweep.solvers.regression.sparse_hosvd import sparse_hosvd
-from tensorsweep.solvers.regression.validation import (
-    Search,
-    Sizes,
-    choose_tucker_rank,
-    tucker_parameters,
-)
+from tensorsweep.solvers.regression.validation import Search, Sizes, choose_tucker_rank
 from tensorsweep.solvers.regression.whitening import Basis
+from tensorsweep.solvers.supervised import is_auto
 
 
 class TPGD(ProjectedGradient):
@@ -83,7 +80,7 @@ class TPGD(ProjectedGradient):
         return replace(fit, losses=rough.losses + fit.losses)
 
     def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
-        return tucker_parameters(sizes["rank"], np.maximum(sizes["sparsity"], sizes["rank"]))
+        return dimension(list(map(max, sizes["sparsity"], sizes["rank"])), sizes["rank"])
 
 
 def _fraction(shape: tuple[int, ...], fraction: float) -> tuple[int, ...]:

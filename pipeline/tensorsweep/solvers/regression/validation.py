@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tensorsweep.algebra.tucker_manifold import attainable
 from tensorsweep.solvers.regression.design import Design
 
 Sizes = dict[str, Any]
@@ -54,12 +55,6 @@ class Search:
         return better
 
 
-def attainable(ranks: Sequence[int]) -> tuple[int, ...]:
-    """`ranks`, with none above the product of the others, which no tensor can exceed."""
-    total = int(np.prod(ranks))
-    return tuple(min(rank, total // rank) for rank in ranks)
-
-
 def growing_ranks(shape: Sequence[int]) -> Iterator[tuple[int, ...]]:
     """Tucker ranks 2, 3, … in every mode that has room."""
     return (attainable([min(rank, size) for size in shape]) for rank in range(2, max(shape) + 1))
@@ -78,11 +73,6 @@ def choose_tucker_rank(search: Search, shape: Sequence[int]) -> None:
         lower = range(ranks[mode] - 1, 0, -1)
         trimmed = (attainable([*ranks[:mode], rank, *ranks[mode + 1 :]]) for rank in lower)
         search.walk("rank", trimmed, gain=1.01)
-
-
-def tucker_parameters(ranks: Sequence[int], rows: Sequence[int]) -> int:
-    """The dimension of the set of tensors with these ranks and this many active rows a mode."""
-    return int(np.prod(ranks)) + sum(r * (p - r) for r, p in zip(ranks, rows, strict=True))
 
 
 def first_minimum(errors: Iterable[float], patience: int) -> int:
