@@ -1,7 +1,8 @@
 """Checks of the parameters that many solvers share."""
 
 from collections.abc import Sequence
-from numbers import Integral
+from math import inf
+from numbers import Integral, Real
 from typing import Any
 
 from tensorsweep.errors import InfeasibleError, InputError
@@ -34,3 +35,22 @@ def one_of(name: str, value: Any, choices: Sequence[Any]) -> None:
     """Refuse a value that is not among `choices`."""
     if value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
+
+
+def is_auto(value: Any) -> bool:
+    """Whether a parameter, which may be an array, is left to the estimator."""
+    return isinstance(value, str) and value == "auto"
+
+
+def positive(
+    name: str, value: Any, zero: bool = False, auto: bool = False, below: float = inf
+) -> Any:
+    """`value` as a positive float under `below`; or, where allowed, zero or "auto"."""
+    if auto and is_auto(value):
+        return value
+    number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (number and 0 <= float(value) < below and (zero or value)):
+        wanted = "a number of at least 0" if zero else "a positive number"
+        wanted += f" and below {below}" if below < inf else ""
+        raise InputError(f"{name} must be {wanted}{' or auto' * auto}, not {value!r}")
+    return float(value)

@@ -1,9 +1,8 @@
-"""What regressors and classifiers of tensors share: checks of their input and parameters.
+"""What regressors and classifiers of tensors share: checks of their input.
 
 A C-ordered float32 or float64 design is never copied. Any other is converted once.
 """
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -69,21 +68,6 @@ def fit_with_groups(estimator: Any, X: np.ndarray, y: np.ndarray, groups: Any) -
         estimator.fit(X, y, groups=groups)
     else:
         estimator.fit(X, y)
-
-
-def positive(name: str, value: Any, zero: bool = False, auto: bool = False) -> None:
-    """Refuse anything but a finite positive number, or where allowed zero or "auto"."""
-    if auto and is_auto(value):
-        return
-    number = isinstance(value, Real) and not isinstance(value, bool)
-    if not (number and 0 <= float(value) < np.inf and (zero or value)):
-        wanted = "a number of at least 0" if zero else "a positive number"
-        raise InputError(f"{name} must be {wanted}{' or auto' * auto}, not {value!r}")
-
-
-def is_auto(value: Any) -> bool:
-    """Whether a parameter, which may be an array, is left to the estimator."""
-    return isinstance(value, str) and value == "auto"
 
 
 def _check_finite(X: np.ndarray) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
 from tensorsweep.errors import InputError
-from tensorsweep.solvers.supervised import positive
+from tensorsweep.solvers.parameters import positive
 
 
 def sample_weights(class_weight: Any, y: np.ndarray) -> np.ndarray:

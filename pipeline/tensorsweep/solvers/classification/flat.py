@@ -15,8 +15,7 @@ from tensorsweep.solvers.classification.linear import LinearClassifier, Logistic
 from tensorsweep.solvers.classification.losses import LOGISTIC, Loss, Risk, hinge
 from tensorsweep.solvers.classification.selection import best_on_path, held_out_masks
 from tensorsweep.solvers.classification.standardised import Standardised
-from tensorsweep.solvers.parameters import count
-from tensorsweep.solvers.supervised import is_auto, positive
+from tensorsweep.solvers.parameters import count, is_auto, positive
 
 SCORE_VARIANCES = np.logspace(-1, 6, 15)
 """The penalties tried, as the variance of the scores under the prior that each stands for."""

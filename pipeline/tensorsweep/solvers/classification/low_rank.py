@@ -16,8 +16,7 @@ from tensorsweep.solvers.classification.selection import best_rank, held_out_mas
 from tensorsweep.solvers.classification.standardised import Standardised
 from tensorsweep.solvers.classification.start import spectral_start
 from tensorsweep.solvers.classification.structure import Shape, Structure
-from tensorsweep.solvers.parameters import count
-from tensorsweep.solvers.supervised import is_auto, positive
+from tensorsweep.solvers.parameters import count, is_auto, positive
 
 VALIDATION_TOL = 1e-3
 

@@ -1,19 +1,11 @@
 """Checks of the arrays and numbers that the coders, the learners and the denoiser take."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from tensorsweep.errors import InputError
 from tensorsweep.solvers.parameters import count
-
-
-def at_least_zero(name: str, value: Any) -> float:
-    """`value` as a finite number that is not negative."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-        raise InputError(f"{name} must be a finite number of at least 0, not {value!r}")
-    return float(value)
 
 
 def as_real(name: str, values: Any) -> np.ndarray:

@@ -11,13 +11,13 @@ import numpy as np
 
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.checks import as_real, at_least_zero
+from tensorsweep.solvers.dictionary.checks import as_real
 from tensorsweep.solvers.dictionary.interface import learned_dictionary, suggest
 from tensorsweep.solvers.dictionary.noise import estimate_sigma, noisy_channels, warn_of_outliers
 from tensorsweep.solvers.dictionary.patches import Average, Patches
 from tensorsweep.solvers.dictionary.pursuit import pursue
 from tensorsweep.solvers.dictionary.refinement import refine_image
-from tensorsweep.solvers.parameters import count, per_mode
+from tensorsweep.solvers.parameters import count, per_mode, positive
 
 
 @dataclass(eq=False)
@@ -56,7 +56,7 @@ class Denoiser:
     def patch_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
         """Check the options against an image's shape, and return that of the learner's samples."""
         count("n_patches", self.n_patches)
-        at_least_zero("gain", self.gain or 0)
+        positive("gain", self.gain or 0, zero=True)
         extent = self._extent(shape)
         if not 1 <= len(extent) <= 3 or 0 in shape:
             raise InputError(
@@ -80,7 +80,7 @@ class Denoiser:
     def noise_level(self, noisy: np.ndarray, sigma: float | None) -> float:
         """`sigma`, or if that is None, its estimate from the image."""
         if sigma is not None:
-            return at_least_zero("sigma", sigma)
+            return positive("sigma", sigma, zero=True)
         return estimate_sigma(noisy.reshape(*self._extent(noisy.shape), -1))
 
     def fit(self, noisy: np.ndarray, sigma: float | None = None) -> Self:

@@ -11,12 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from tensorsweep.errors import DivergedError
 from tensorsweep.solvers.dictionary.atoms import Dictionary
 from tensorsweep.solvers.dictionary.blocks import energies
-from tensorsweep.solvers.dictionary.checks import at_least_zero
 from tensorsweep.solvers.dictionary.coding import Coding, choose_sparsity
 from tensorsweep.solvers.dictionary.model import SparseModel
 from tensorsweep.solvers.dictionary.reseeding import split_slices, start_from_samples
 from tensorsweep.solvers.dictionary.separable import Factors
-from tensorsweep.solvers.parameters import count, one_of
+from tensorsweep.solvers.parameters import count, one_of, positive
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -51,7 +50,7 @@ class DictionaryLearner(SparseModel):
         if self.escapes is not None:
             count("escapes", self.escapes, 0)
         count("max_iter", self.max_iter)
-        at_least_zero("tol", self.tol)
+        positive("tol", self.tol, zero=True)
 
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         """Learn a dictionary from the samples `X` of shape (n, *shape)."""

@@ -10,11 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from tensorsweep.solvers.dictionary.atoms import Dictionary
 from tensorsweep.solvers.dictionary.blocks import energies
-from tensorsweep.solvers.dictionary.checks import at_least_zero
 from tensorsweep.solvers.dictionary.coding import Coder, Coding
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
 from tensorsweep.solvers.dictionary.separable import Factors, unit
-from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.parameters import count, is_auto, positive
 
 _HIGHER_RANKS = (2, 3, 4, 6, 8, 12, 16, 24, 32)
 
@@ -35,15 +34,15 @@ class LowRankLearner(DictionaryLearner):
 
     def check_shape(self, shape: Sequence[int]) -> None:
         super().check_shape(shape)
-        if not (isinstance(self.rank, str) and self.rank == "auto"):
+        if not is_auto(self.rank):
             count("rank", self.rank)
-        at_least_zero("damping", self.damping)
+        positive("damping", self.damping, zero=True)
 
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         """Learn a dictionary from the samples `X` of shape (n, *shape)."""
         signals = self._begin(X)
         self.rank_: int = 1 if isinstance(self.rank, str) else self.rank
-        if self.rank == "auto" and len(signals) >= 5 and len(self.shape_) > 1:
+        if is_auto(self.rank) and len(signals) >= 5 and len(self.shape_) > 1:
             # A fresh start could end in a local minimum that the validated fit avoided.
             best = self._best_validated(signals.reshape(-1, *self.shape_))
             self.rank_ = best.rank_
@@ -51,7 +50,7 @@ class LowRankLearner(DictionaryLearner):
         else:
             start = self._start(signals)
         self._learn(signals, start)
-        if self.rank == "auto":
+        if is_auto(self.rank):
             self.chosen_["rank"] = self.rank_
         return self
 

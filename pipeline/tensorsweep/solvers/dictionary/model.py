@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.dictionary.atoms import Dictionary
 from tensorsweep.solvers.dictionary.blocks import energies
-from tensorsweep.solvers.dictionary.checks import as_samples, at_least_zero, mode_counts
+from tensorsweep.solvers.dictionary.checks import as_samples, mode_counts
 from tensorsweep.solvers.dictionary.coding import Coder
 from tensorsweep.solvers.dictionary.separable import Factors, overcomplete_dct
-from tensorsweep.solvers.parameters import count, one_of
+from tensorsweep.solvers.parameters import count, one_of, positive
 
 # The coders hold the Gram matrix, and the updates factor one of its size.
 MOST_ATOMS = 8192
@@ -57,8 +57,8 @@ class SparseModel(TransformerMixin, BaseEstimator):
         if self.n_atoms is not None:  # Otherwise a problem may still fill it in.
             self._grid(shape)
         if self.max_residual is not None:
-            at_least_zero("max_residual", self.max_residual)
-        if not at_least_zero("alpha", self.alpha):
+            positive("max_residual", self.max_residual, zero=True)
+        if not positive("alpha", self.alpha, zero=True):
             raise InputError("alpha must be above 0, or the codes would not be sparse")
         one_of("coder", self.coder, ("omp", "fista"))
 

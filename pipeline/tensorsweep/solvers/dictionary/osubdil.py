@@ -8,11 +8,10 @@ import numpy as np
 
 from tensorsweep.algebra.tensor import multi_mode_dot, unfold
 from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.checks import at_least_zero
 from tensorsweep.solvers.dictionary.coding import Coding, choose_sparsity
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
 from tensorsweep.solvers.dictionary.separable import unit
-from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.parameters import count, positive
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -40,7 +39,7 @@ class OSubDil(DictionaryLearner):
     def check_shape(self, shape: Sequence[int]) -> None:
         super().check_shape(shape)
         count("batch_size", self.batch_size)
-        at_least_zero("forgetting", self.forgetting)
+        positive("forgetting", self.forgetting, zero=True)
 
     def partial_fit(self, X: np.ndarray, y: Any = None) -> Self:
         """Go on learning from one pass over the samples `X`, which need not be kept."""

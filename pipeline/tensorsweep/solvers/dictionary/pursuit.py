@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 from tensorsweep.errors import InputError
 from tensorsweep.solvers.dictionary.atoms import Dictionary
 from tensorsweep.solvers.dictionary.blocks import code_in_blocks
-from tensorsweep.solvers.dictionary.checks import as_samples, at_least_zero
-from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.dictionary.checks import as_samples
+from tensorsweep.solvers.parameters import count, positive
 
 
 def omp(
@@ -40,7 +40,7 @@ def omp(
     codes, _ = pursue(
         signals,
         dictionary,
-        0.0 if max_residual is None else at_least_zero("max_residual", max_residual),
+        0.0 if max_residual is None else positive("max_residual", max_residual, zero=True),
         None if max_atoms is None else count("max_atoms", max_atoms, 0),
     )
     codes.data /= dictionary.scales[codes.indices]

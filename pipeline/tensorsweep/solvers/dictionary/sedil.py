@@ -7,12 +7,11 @@ import numpy as np
 
 from tensorsweep.algebra.tensor import unfold
 from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.checks import at_least_zero
 from tensorsweep.solvers.dictionary.coding import Coding
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
 from tensorsweep.solvers.dictionary.separable import contract, rearrange
 from tensorsweep.solvers.dictionary.spheres import Point, conjugate_gradients
-from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.parameters import count, positive
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -46,7 +45,7 @@ class SeDiL(DictionaryLearner):
     def check_shape(self, shape: Sequence[int]) -> None:
         super().check_shape(shape)
         for name in ("penalty", "sharpness", "incoherence"):
-            at_least_zero(name, getattr(self, name))
+            positive(name, getattr(self, name), zero=True)
         count("steps", self.steps)
         count("batch_size", self.batch_size)
 

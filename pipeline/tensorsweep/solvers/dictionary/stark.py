@@ -7,7 +7,6 @@ import numpy as np
 
 from tensorsweep.algebra.tensor import mode_dot, unfold
 from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.checks import at_least_zero
 from tensorsweep.solvers.dictionary.coding import Coding
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
 from tensorsweep.solvers.dictionary.reseeding import split_atoms, split_slices
@@ -17,7 +16,7 @@ from tensorsweep.solvers.dictionary.separable import (
     positive_solver,
     rearrange,
 )
-from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.parameters import count, positive
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -41,7 +40,7 @@ class STARK(DictionaryLearner):
 
     def check_shape(self, shape: Sequence[int]) -> None:
         super().check_shape(shape)
-        at_least_zero("penalty", self.penalty)
+        positive("penalty", self.penalty, zero=True)
         count("admm_steps", self.admm_steps)
 
     def _start(self, signals: np.ndarray) -> Dictionary:

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from tensorsweep.errors import DivergedError, InputError
-from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.parameters import count, positive
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements, as_operator, checked
 from tensorsweep.solvers.phase_retrieval.progress import Progress
 
@@ -38,7 +37,7 @@ class PhaseRetrieval(BaseEstimator):
         if len(shape) != 3:
             raise InputError(f"the signal's shape must be (frames, rows, cols), not {shape}")
         count("max_iter", self.max_iter)
-        bounded("tol", self.tol, -np.finfo(float).tiny, 1, "from 0 to below 1")
+        positive("tol", self.tol, zero=True, below=1)
 
     def fit(self, A: Any, y: Any) -> Self:
         """Fit to an operator or an array (frames, m, rows, cols), and amplitudes (frames, m)."""
@@ -66,11 +65,3 @@ class PhaseRetrieval(BaseEstimator):
 
     def _solve(self, data: Measurements, rng: np.random.Generator) -> tuple[np.ndarray, Progress]:
         raise NotImplementedError
-
-
-def bounded(
-    name: str, value: Any, low: float = 0, high: float = np.inf, words: str = "above 0"
-) -> None:
-    """Refuse anything but a number strictly between `low` and `high`."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
-        raise InputError(f"{name} must be a number {words}, not {value!r}")

@@ -7,17 +7,13 @@ import numpy as np
 
 from tensorsweep.algebra.tucker_manifold import attainable, dimension
 from tensorsweep.errors import InfeasibleError, InputError
-from tensorsweep.solvers.parameters import count, one_of
-from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval, bounded
+from tensorsweep.solvers.parameters import count, is_auto, one_of, positive
+from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval
 from tensorsweep.solvers.phase_retrieval.flow import flow, reshaped_gradient, rwf_step
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.progress import Progress
 
 Ranks = tuple[int, ...]
-
-
-def is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -49,8 +45,8 @@ class LowRank(PhaseRetrieval):
             one_of("correction", self.correction, ("none", "rwf", "bayes"))
         count("correction_iter", self.correction_iter)
         one_of("init", self.init, ("pooled", "thesis"))
-        bounded("alpha", self.alpha)
-        bounded("holdout", self.holdout, 0, 1, "between 0 and 1")
+        positive("alpha", self.alpha)
+        positive("holdout", self.holdout, below=1)
         if is_auto(self.rank):
             return
         if np.ndim(self.rank) or isinstance(self.rank, str):

@@ -8,8 +8,8 @@ import numpy as np
 
 from tensorsweep.algebra.decompositions import leading_subspace
 from tensorsweep.algebra.operators import phase
-from tensorsweep.solvers.parameters import count
-from tensorsweep.solvers.phase_retrieval.low_rank import LowRank, Ranks, is_auto
+from tensorsweep.solvers.parameters import count, is_auto
+from tensorsweep.solvers.phase_retrieval.low_rank import LowRank, Ranks
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.progress import Progress
 from tensorsweep.solvers.phase_retrieval.reduced import Reduced, split

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval, bounded
+from tensorsweep.solvers.parameters import positive
+from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval
 from tensorsweep.solvers.phase_retrieval.flow import flow, reshaped_gradient, rwf_step
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.progress import Progress
@@ -29,7 +30,7 @@ class RWF(PhaseRetrieval):
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)
         if self.step is not None:
-            bounded("step", self.step)
+            positive("step", self.step)
 
     def _solve(self, data: Measurements, rng: np.random.Generator) -> tuple[np.ndarray, Progress]:
         relative = np.sqrt(intensities(data.y))

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from tensorsweep.algebra.tucker_manifold import Tucker
-from tensorsweep.solvers.parameters import one_of, per_mode
+from tensorsweep.solvers.parameters import is_auto, one_of, per_mode
 from tensorsweep.solvers.phase_retrieval.growth import STAGE_TOL, grow, pooled_start, settle
-from tensorsweep.solvers.phase_retrieval.low_rank import LowRank, Ranks, is_auto
+from tensorsweep.solvers.phase_retrieval.low_rank import LowRank, Ranks
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.progress import Progress
 from tensorsweep.solvers.phase_retrieval.rank_search import RankSearch

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorsweep.algebra.operators import energies
-from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval, bounded
+from tensorsweep.solvers.parameters import positive
+from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval
 from tensorsweep.solvers.phase_retrieval.flow import flow
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.progress import Progress
@@ -34,8 +35,8 @@ class TWF(PhaseRetrieval):
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)
-        bounded("alpha", self.alpha)
-        bounded("step", self.step)
+        positive("alpha", self.alpha)
+        positive("step", self.step)
 
     def _solve(self, data: Measurements, rng: np.random.Generator) -> tuple[np.ndarray, Progress]:
         x = frame_start(data, truncated_weights(data.y, self.alpha, per_frame=True), rng)

@@ -7,11 +7,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
-from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.parameters import count, is_auto, positive
 from tensorsweep.solvers.regression.design import Design
 from tensorsweep.solvers.regression.linear import Fit, LinearRegressor
 from tensorsweep.solvers.regression.validation import first_minimum
-from tensorsweep.solvers.supervised import is_auto, positive
 
 
 class Lasso(LinearRegressor):

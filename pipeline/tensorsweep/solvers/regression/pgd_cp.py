@@ -6,11 +6,10 @@ import numpy as np
 
 from tensorsweep.algebra.decompositions import cp_als, cp_to_tensor, hosvd
 from tensorsweep.algebra.tensor import multi_mode_dot
-from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.parameters import count, is_auto
 from tensorsweep.solvers.regression.descent import Projection
 from tensorsweep.solvers.regression.projected import ProjectedGradient
 from tensorsweep.solvers.regression.validation import Search, Sizes, doublings
-from tensorsweep.solvers.supervised import is_auto
 
 
 class PGDCP(ProjectedGradient):

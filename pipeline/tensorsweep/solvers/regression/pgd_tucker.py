@@ -2,11 +2,10 @@
 
 from tensorsweep.algebra.decompositions import truncate
 from tensorsweep.algebra.tucker_manifold import dimension
-from tensorsweep.solvers.parameters import per_mode
+from tensorsweep.solvers.parameters import is_auto, per_mode
 from tensorsweep.solvers.regression.descent import Projection
 from tensorsweep.solvers.regression.projected import ProjectedGradient
 from tensorsweep.solvers.regression.validation import Search, Sizes, choose_tucker_rank, doublings
-from tensorsweep.solvers.supervised import is_auto
 
 
 class PGDTucker(ProjectedGradient):

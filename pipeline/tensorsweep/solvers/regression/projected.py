@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorsweep.solvers.parameters import count
+from tensorsweep.solvers.parameters import count, is_auto, positive
 from tensorsweep.solvers.regression.descent import (
     Objective,
     Projection,
@@ -17,7 +17,6 @@ from tensorsweep.solvers.regression.evidence import flat_ridge
 from tensorsweep.solvers.regression.linear import Fit, LinearRegressor
 from tensorsweep.solvers.regression.validation import Search, Sizes
 from tensorsweep.solvers.regression.whitening import Basis, Covariance
-from tensorsweep.solvers.supervised import is_auto, positive
 
 _ROUGH_TOL = 0.01
 

@@ -3,10 +3,10 @@
 import numpy as np
 from sklearn import linear_model
 
+from tensorsweep.solvers.parameters import is_auto, positive
 from tensorsweep.solvers.regression.compact import compact
 from tensorsweep.solvers.regression.design import Design
 from tensorsweep.solvers.regression.linear import Fit, LinearRegressor
-from tensorsweep.solvers.supervised import is_auto, positive
 
 
 class Ridge(LinearRegressor):

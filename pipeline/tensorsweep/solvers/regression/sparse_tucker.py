@@ -6,14 +6,13 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from tensorsweep.algebra.tucker_manifold import attainable
-from tensorsweep.solvers.parameters import count, per_mode
+from tensorsweep.solvers.parameters import count, is_auto, per_mode
 from tensorsweep.solvers.regression.design import Design
 from tensorsweep.solvers.regression.inference import Inference
 from tensorsweep.solvers.regression.linear import Fit, LinearRegressor
 from tensorsweep.solvers.regression.message_passing import NOISE_FREE
 from tensorsweep.solvers.regression.posterior import Posterior
 from tensorsweep.solvers.regression.repeats import merge_repeats
-from tensorsweep.solvers.supervised import is_auto
 
 _RANK_CAPS = (3, 5, 8, 12, 18)
 

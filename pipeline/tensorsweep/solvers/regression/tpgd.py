@@ -8,14 +8,13 @@ import numpy as np
 
 from tensorsweep.algebra.decompositions import truncate
 from tensorsweep.algebra.tucker_manifold import dimension
-from tensorsweep.solvers.parameters import per_mode
+from tensorsweep.solvers.parameters import is_auto, per_mode
 from tensorsweep.solvers.regression.descent import Objective, Projection, accelerated_descent
 from tensorsweep.solvers.regression.linear import Fit
 from tensorsweep.solvers.regression.projected import ProjectedGradient
 from tensorsweep.solvers.regression.sparse_hosvd import sparse_hosvd
 from tensorsweep.solvers.regression.validation import Search, Sizes, choose_tucker_rank
 from tensorsweep.solvers.regression.whitening import Basis
-from tensorsweep.solvers.supervised import is_auto
 
 
 class TPGD(ProjectedGradient):
