@@ -20,6 +20,8 @@ from typing import Any
 import psutil
 
 from benchmarks.harness import Row
+from tensorsweep.sweep.ledger import Ledger
+from tensorsweep.sweep.plan import LEDGER
 from tensorsweep.workflow import SHIPPED
 
 XYZPY = """
@@ -174,12 +176,21 @@ def parallel() -> Iterator[Row]:
         "solvers": {"tpgd": {"rank": 3, "sparsity": 14}, "pgd_tucker": {"rank": 3}},
         "replicates": 150,
     }
-    walls = []
+    whole, computing = [], []
     for cores in ("1", "2"):
         with TemporaryDirectory() as folder:
-            walls.append(tensorsweep(prepare(folder, experiment), "run", "--cores", cores).wall)
-    note = f"clock time of the whole command: {walls[0] / walls[1]:.2f} times as fast"
-    yield Row("two workers", "600 TPGD and PGD-Tucker runs", walls[1], "one worker", walls[0], note)
+            # Not through `measure`, whose watching would be a third process on two cores.
+            command = [sys.executable, "-m", "tensorsweep", "run", "--cores", cores]
+            began = time.monotonic()
+            subprocess.run(
+                command, cwd=prepare(folder, experiment), check=True, capture_output=True
+            )
+            whole.append(time.monotonic() - began)
+            batches = Ledger(Path(folder, LEDGER)).batches
+            computing.append(batches[-1].time - batches[0].time)
+    for part, (one, two) in {"first result to last": computing, "whole command": whole}.items():
+        note = f"clock time; {one / two:.2f} times as fast"
+        yield Row(f"two workers, {part}", "600 TPGD and PGD-Tucker runs", two, "one", one, note)
 
 
 def rows(large: bool) -> Iterator[Row]:

@@ -10,6 +10,9 @@ from pydantic import BaseModel
 
 from tensorsweep.errors import InputError, MissingDataError
 
+_NOT_DATA = ("._", ".DS_Store", ".snakemake_timestamp")
+"""What a file browser or Snakemake leaves in a folder."""
+
 
 def stamp(path: Path) -> tuple[int, int, int]:
     """Changes whenever the file does."""
@@ -26,8 +29,8 @@ def content_hash(path: Path) -> str:
             return _file_hash(path, stamp(path))
         combined = hashlib.sha256()
         for entry in sorted(path.iterdir()):
-            # A file browser's own notes are not data, and a dangling link has no content.
-            if entry.exists() and not entry.name.startswith(("._", ".DS_Store")):
+            # A dangling link has no content.
+            if entry.exists() and not entry.name.startswith(_NOT_DATA):
                 combined.update(f"{entry.name!r}{content_hash(entry)}".encode())
         return combined.hexdigest()
     except OSError as error:
