@@ -33,6 +33,14 @@ crop.sow_combos({"instance": range(int(sys.argv[1]) // 100), "setting": range(10
 crop.grow_missing(verbosity=0)
 crop.reap()
 """
+IDLE = """
+import time
+from my_solver import Ridge
+class Idle(Ridge):
+    def fit(self, X, y):
+        time.sleep(1.01)
+        super().fit(X, y)
+"""
 BENCHOPT = {
     "objective.py": """
 from benchopt import BaseObjective
@@ -100,9 +108,11 @@ def tensorsweep(folder: str | Path, command: str = "run", *more: str) -> Usage:
     return measure([sys.executable, "-m", "tensorsweep", command, *more], folder)
 
 
-def prepare(folder: str, experiment: dict[str, Any]) -> str:
+def prepare(folder: str, experiment: dict[str, Any], **cluster: int) -> str:
     shutil.copy(SHIPPED / "config/starter/my_solver.py", folder)
-    Path(folder, "sweep.yaml").write_text(json.dumps({"experiments": {"e": experiment}}))
+    Path(folder, "sweep.yaml").write_text(
+        json.dumps({"cluster": cluster, "experiments": {"e": experiment}})
+    )
     return folder
 
 
@@ -193,8 +203,24 @@ def parallel() -> Iterator[Row]:
         yield Row(f"two workers, {part}", "600 TPGD and PGD-Tucker runs", two, "one", one, note)
 
 
+def driver() -> Iterator[Row]:
+    """Runs that sleep for a second are a task each, so this is the driver's cost for a task."""
+    usages = []
+    for count in (40, 200):
+        with TemporaryDirectory() as folder:
+            Path(folder, "idle.py").write_text(IDLE)
+            experiment = tiny(count, 1) | {"solvers": {"idle": {"use": "idle.py:Idle"}}}
+            usages.append(tensorsweep(prepare(folder, experiment, workers=8)))
+    seconds = (usages[1].driver_cpu - usages[0].driver_cpu) / 160
+    note = f"so it could feed {1 / seconds:,.0f} workers"
+    yield Row(
+        "the driver's work for a task", "8 workers, runs of 1 s", seconds, "the task", 1, note
+    )
+
+
 def rows(large: bool) -> Iterator[Row]:
     yield from overhead()
     if large:
         yield from scaling()
         yield from parallel()
+        yield from driver()

@@ -18,7 +18,7 @@ def add_config(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         default="sweep.yaml",
         type=_config_path,
-        help="a YAML file (default: sweep.yaml), or a shipped one: config, thesis, talk, scaling",
+        help="a YAML file (default: sweep.yaml), or a shipped one's name, such as thesis",
     )
     parser.add_argument("--quick", action="store_true", help="use the experiments' quick variants")
 
@@ -47,5 +47,5 @@ def plan_and_ledger(arguments: argparse.Namespace) -> tuple["Plan", "Ledger"]:
 def _config_path(text: str) -> Path:
     shipped = SHIPPED / "config" / f"{text}.yaml"
     return (
-        shipped if text.isalpha() and not Path(text).is_file() and shipped.exists() else Path(text)
+        shipped if "/" not in text and not Path(text).is_file() and shipped.exists() else Path(text)
     )
