@@ -48,10 +48,11 @@ def module_of(reference: str) -> ModuleType:
 def reference_to(thing: Any) -> str:
     """The reference under which any process can find a class or function where it is defined."""
     module = sys.modules[thing.__module__]
-    if getattr(module, getattr(thing, "__name__", ""), None) is not thing:
+    name = getattr(thing, "__name__", "")
+    if vars(module).get(name) is not thing:
         raise InputError(f"{thing!r} must be a class or function defined at the top of its file")
     where = module.__file__ if module.__name__.startswith("_plugin_") else module.__name__
-    return f"{where}:{thing.__name__}"
+    return f"{where}:{name}"
 
 
 def import_file(path: Path) -> ModuleType:
