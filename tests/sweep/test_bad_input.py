@@ -77,6 +77,7 @@ def test_a_name_that_is_no_safe_file_name(project, name):
     [
         ("seed: 1\nseed: 2\n", 'line 2: duplicate key "seed"'),
         ("experiments:\n\te: {}\n", "not tabs"),
+        ("seed:\xa01\nexperiments: {}", "non-breaking spaces"),
         ("experiments: [", "line 1"),
         ("", "should be a mapping"),
         ("experiment: {}", "did you mean 'experiments'"),

@@ -212,6 +212,8 @@ def _read_yaml(path: Path) -> Any:
         raise InputError(f"line {error.problem_mark.line + 1}: {key}; keep one") from None
     except MarkedYAMLError as error:
         hint = "; indent with spaces, not tabs" if "'\\t'" in error.problem else ""
+        if "\xa0".encode() in path.read_bytes():
+            hint = "; the file has non-breaking spaces, so retype them as plain ones"
         raise InputError(f"line {error.problem_mark.line + 1}: {error.problem}{hint}") from None
     except YAMLError as error:
         raise InputError(f"{str(error).splitlines()[0]}; save the file as UTF-8") from None
