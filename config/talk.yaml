@@ -102,10 +102,10 @@ experiments:
       ADHD from fALFF maps, one model a site, on the study's own test release. The talk fits no
       intercept and centres the test set on its own mean; here an intercept is fitted and nothing is
       taken from the test set. With so few test subjects, read each rate beside its chance level.
-      It needs the fALFF maps and phenotype tables from NITRC, unpacked in data/adhd200 beside this
-      config; see docs/data.md.
+      It needs the fALFF maps and phenotype tables from NITRC, unpacked in data/adhd200 at the top
+      of a clone; or copy this config and set `folder`. See docs/data.md.
     problem: classification
-    data: {source: adhd200, folder: data/adhd200}
+    data: {source: adhd200, folder: ../data/adhd200}
     grid:
       site: [NeuroIMAGE, KKI, NYU]
     solvers:
