@@ -14,11 +14,15 @@ from skimage.transform import resize
 from sklearn.linear_model import orthogonal_mp_gram
 
 from benchmarks.harness import Row, peak_bytes, timed
-from tensorsweep.data.datasets import photograph
+from tensorsweep.algebra.separable import unit
 from tensorsweep.data.images import read_image
+from tensorsweep.data.named.packaged import photograph
 from tensorsweep.problems.api import Context
 from tensorsweep.problems.dictionary.protocol import RECOVERED, match_atoms
 from tensorsweep.problems.dictionary.synthetic import Synthetic
+from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.fista import shrink_codes
+from tensorsweep.solvers.denoising.patches import Average, Patches
 from tensorsweep.solvers.dictionary import (
     BCD,
     DCT,
@@ -30,10 +34,6 @@ from tensorsweep.solvers.dictionary import (
     denoise,
     omp,
 )
-from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.fista import shrink_codes
-from tensorsweep.solvers.dictionary.patches import Average, Patches
-from tensorsweep.solvers.dictionary.separable import unit
 
 LEARNERS = (TeFDiL, BCD, OSubDil, SeDiL, STARK, KSVD)
 GAIN = 1.06

@@ -12,9 +12,9 @@ import scipy.fft  # noqa: F401  (loaded before the thread limit is set)
 from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks.harness import Row, peak_bytes, timed
-from tensorsweep.algebra.operators import Operator
-from tensorsweep.algebra.operators_cdp import CodedDiffraction
-from tensorsweep.algebra.operators_dense import Dense
+from tensorsweep.algebra.operators.base import Operator
+from tensorsweep.algebra.operators.coded_diffraction import CodedDiffraction
+from tensorsweep.algebra.operators.dense import Dense
 from tensorsweep.errors import MissingDataError
 from tensorsweep.problems.api import Context, Instance
 from tensorsweep.problems.phase_retrieval.footage import Mnist, Mouse, Plane

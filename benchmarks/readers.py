@@ -22,20 +22,20 @@ from scipy import io
 from sklearn.model_selection import train_test_split
 
 from benchmarks.harness import Row, peak_bytes, timed
-from tensorsweep.data import datasets
 from tensorsweep.data.arrays import read_array
-from tensorsweep.data.cells import numbers
 from tensorsweep.data.files import DataFile
 from tensorsweep.data.frames import read_frames
 from tensorsweep.data.images import read_image
-from tensorsweep.data.tables import read_column
+from tensorsweep.data.named import packaged as datasets
+from tensorsweep.data.readers.cells import numbers
+from tensorsweep.data.readers.tables import read_column
 from tensorsweep.problems.api import Context
 from tensorsweep.problems.classification.protocol import Classification
-from tensorsweep.problems.labelled_adhd import Adhd200
-from tensorsweep.problems.labelled_file import ClassificationFile
 from tensorsweep.problems.splits import assign_test
-from tensorsweep.solvers.classification.cp_logistic import CPLogistic
-from tensorsweep.solvers.regression.tpgd import TPGD
+from tensorsweep.problems.supervised.sources.adhd200 import Adhd200
+from tensorsweep.problems.supervised.sources.file import ClassificationFile
+from tensorsweep.solvers.supervised.glm.cp_logistic import CPLogistic
+from tensorsweep.solvers.supervised.projected.tpgd import TPGD
 
 MAP_SHAPE = (49, 58, 47)
 SITES = {"KKI": (3, 78, 11), "NeuroIMAGE": (4, 39, 25), "NYU": (5, 188, 41)}

@@ -20,8 +20,8 @@ from typing import Any
 import psutil
 
 from benchmarks.harness import Row
-from tensorsweep.sweep.ledger import Ledger
-from tensorsweep.sweep.plan import LEDGER
+from tensorsweep.sweep.ledger.segments import Ledger
+from tensorsweep.sweep.planning.plan import LEDGER
 from tensorsweep.workflow import SHIPPED
 
 XYZPY = """

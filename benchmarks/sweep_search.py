@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.harness import Row, timed
-from tensorsweep.sweep.threshold import RATES, estimate, next_round
+from tensorsweep.sweep.planning.threshold import RATES, estimate, next_round
 
 GRID_LEVELS = 15
 SHAPES = (stats.logistic, stats.norm, stats.gumbel_r, stats.gamma(4, -3.7), stats.t(4))

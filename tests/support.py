@@ -12,18 +12,18 @@ import psutil
 import pytest
 import xarray as xr
 
-from tensorsweep.sweep.aggregate import aggregate
-from tensorsweep.sweep.ledger import Ledger
-from tensorsweep.sweep.planner import make_plan
+from tensorsweep.sweep.aggregation.aggregate import aggregate
+from tensorsweep.sweep.ledger.segments import Ledger
+from tensorsweep.sweep.planning.planner import make_plan
 
 ROOT = Path(__file__).parents[1]
 SWEEP_ONLY = """
 import sys
 from pathlib import Path
 from tensorsweep.exits import exit_on_error
-from tensorsweep.sweep.config import Cluster
+from tensorsweep.sweep.config.schema import Cluster
 from tensorsweep.sweep.execution.sweep import sweep
-from tensorsweep.sweep.planner import make_plan
+from tensorsweep.sweep.planning.planner import make_plan
 with exit_on_error():
     plan = make_plan(Path(sys.argv[1]))
     sys.exit("\\n".join(sweep(plan, plan.cluster or Cluster(), int(sys.argv[2]))) or 0)

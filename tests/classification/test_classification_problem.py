@@ -17,9 +17,9 @@ from tensorsweep.problems.classification.metrics import Predictions, counted_met
 from tensorsweep.problems.classification.model import LinearModel
 from tensorsweep.problems.classification.protocol import Classification
 from tensorsweep.problems.classification.synthetic import Synthetic
-from tensorsweep.problems.labelled_sets import Covid19
 from tensorsweep.problems.registry import resolve
 from tensorsweep.problems.splits import Samples, Subsets, TestSets
+from tensorsweep.problems.supervised.sources.small_sets import Covid19
 from tensorsweep.solvers.classification import CPSVM, CPLogistic
 
 PROTOCOL = Classification()

@@ -25,7 +25,7 @@ from tensorsweep.solvers.classification import (
     TuckerLogistic,
     TuckerSVM,
 )
-from tensorsweep.solvers.classification.selection import held_out_masks
+from tensorsweep.solvers.supervised.selection import held_out_masks
 
 pytestmark = pytest.mark.filterwarnings("error:.* did not converge")
 LOW_RANK = [CPLogistic, CPSVM, TuckerLogistic, TuckerSVM]

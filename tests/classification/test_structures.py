@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from tensorsweep.solvers.classification.cp import CP
-from tensorsweep.solvers.classification.losses import LOGISTIC, Penalty, Risk, hinge
-from tensorsweep.solvers.classification.newton import newton_step
-from tensorsweep.solvers.classification.tucker import Tucker
+from tensorsweep.solvers.supervised.glm.cp import CP
+from tensorsweep.solvers.supervised.glm.losses import LOGISTIC, Penalty, Risk, hinge
+from tensorsweep.solvers.supervised.glm.newton import newton_step
+from tensorsweep.solvers.supervised.glm.tucker import Tucker
 
 shapes = st.lists(st.integers(1, 5), min_size=2, max_size=5).map(tuple)
 kinds = st.sampled_from([CP, Tucker])

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tensorsweep.data.downloads import DOWNLOADS, Download, fetch
+from tensorsweep.data.named.downloads import DOWNLOADS, Download, fetch
 from tensorsweep.errors import InputError, MissingDataError
 
 CONTENT = b"a small dataset"

@@ -6,8 +6,8 @@ from scipy import io
 
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Context
-from tensorsweep.problems.labelled_file import ClassificationFile, RegressionFile
 from tensorsweep.problems.splits import held_out
+from tensorsweep.problems.supervised.sources.file import ClassificationFile, RegressionFile
 
 N = 12
 X = np.arange(N)[:, None, None] + np.zeros((N, 3, 2))  # Each sample holds its own row number.

@@ -5,13 +5,19 @@ import nibabel
 import numpy as np
 import pytest
 
-from tensorsweep.data import datasets
+from tensorsweep.data.named import packaged as datasets
 from tensorsweep.errors import InputError, MissingDataError
-from tensorsweep.problems import labelled_pines
 from tensorsweep.problems.api import Context
-from tensorsweep.problems.labelled_adhd import Adhd200
-from tensorsweep.problems.labelled_sets import Covid19, Covid19Severity, Kki, Mnist, Sugar
 from tensorsweep.problems.splits import validation_folds
+from tensorsweep.problems.supervised.sources import indian_pines as labelled_pines
+from tensorsweep.problems.supervised.sources.adhd200 import Adhd200
+from tensorsweep.problems.supervised.sources.small_sets import (
+    Covid19,
+    Covid19Severity,
+    Kki,
+    Mnist,
+    Sugar,
+)
 
 
 def needs(name):

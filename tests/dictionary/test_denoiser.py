@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tensorsweep.cli import denoise as command
-from tensorsweep.data.datasets import photograph
+from tensorsweep.data.named.packaged import photograph
 from tensorsweep.errors import InfeasibleError, InputError
+from tensorsweep.solvers.denoising.matching import similar_patches
+from tensorsweep.solvers.denoising.patches import Average, Patches
 from tensorsweep.solvers.dictionary import DCT, Denoiser, TeFDiL, denoise
-from tensorsweep.solvers.dictionary.matching import similar_patches
-from tensorsweep.solvers.dictionary.patches import Average, Patches
 
 FACE = photograph("astronaut")[80:144, 190:254].astype(float)
 BALL = 200.0 * (np.square(np.indices((20, 22, 18)) - 9).sum(axis=0) < 50)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from skimage.metrics import peak_signal_noise_ratio
 
-from tensorsweep.data.datasets import photograph
 from tensorsweep.data.files import DataFile
+from tensorsweep.data.named.packaged import photograph
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Context
 from tensorsweep.problems.denoising import PROBLEM

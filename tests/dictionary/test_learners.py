@@ -3,16 +3,16 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
+from tensorsweep.algebra.separable import kronecker_sum, unit
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Context
 from tensorsweep.problems.dictionary.protocol import DictionaryLearning, match_atoms
 from tensorsweep.problems.dictionary.synthetic import Synthetic
+from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.dictionary import BCD, DCT, KSVD, STARK, OSubDil, SeDiL, TeFDiL
-from tensorsweep.solvers.dictionary.atoms import Dictionary
 from tensorsweep.solvers.dictionary.coding import Coder
 from tensorsweep.solvers.dictionary.reseeding import split_slices
 from tensorsweep.solvers.dictionary.sedil import Objective
-from tensorsweep.solvers.dictionary.separable import kronecker_sum, unit
 
 LEARNERS = [KSVD, SeDiL, BCD, STARK, TeFDiL, OSubDil]
 SMALL = {"shape": (6, 5), "atoms": (7, 6), "true_sparsity": 2}

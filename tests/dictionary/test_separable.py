@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from scipy.fft import dct
 
 from tensorsweep.algebra.decompositions import cp_to_tensor
-from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.separable import (
+from tensorsweep.algebra.separable import (
     fold_back,
     kronecker_sum,
     overcomplete_dct,
     rearrange,
 )
+from tensorsweep.solvers.coding.atoms import Dictionary
 
 modes = st.lists(st.tuples(st.integers(1, 4), st.integers(1, 4)), min_size=1, max_size=4)
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from tensorsweep.algebra.operators import phase
-from tensorsweep.algebra.operators_dense import Dense
+from tensorsweep.algebra.operators.base import phase
+from tensorsweep.algebra.operators.dense import Dense
 from tensorsweep.algebra.tucker_manifold import Tucker, dimension
+from tensorsweep.solvers.phase_retrieval.correction.patch_prior import _tiled, denoise
 from tensorsweep.solvers.phase_retrieval.least_squares import along_frames, least_squares
 from tensorsweep.solvers.phase_retrieval.measurements import checked
-from tensorsweep.solvers.phase_retrieval.patch_prior import _tiled, denoise
 from tensorsweep.solvers.phase_retrieval.spectral import lanczos
 
 pytestmark = pytest.mark.parametrize("dtype", [np.float64, np.complex128])

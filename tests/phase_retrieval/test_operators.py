@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tensorsweep.algebra.operators import Subset, phase
-from tensorsweep.algebra.operators_cdp import CodedDiffraction, draw_masks
-from tensorsweep.algebra.operators_dense import Dense, draw_gaussian
+from tensorsweep.algebra.operators.base import Subset, phase
+from tensorsweep.algebra.operators.coded_diffraction import CodedDiffraction, draw_masks
+from tensorsweep.algebra.operators.dense import Dense, draw_gaussian
 from tensorsweep.errors import InputError
 
 KINDS = ["real", "complex", "cdp", "float64", "complex128", "integers", "fortran", "subset"]

@@ -6,9 +6,9 @@ from tensorsweep.algebra.decompositions import truncate
 from tensorsweep.algebra.tensor import unfold
 from tensorsweep.errors import DivergedError
 from tensorsweep.solvers.regression import TPGD, PGDTucker
-from tensorsweep.solvers.regression.design import Design
-from tensorsweep.solvers.regression.sparse_hosvd import sparse_components, sparse_hosvd
-from tensorsweep.solvers.regression.whitening import Covariance, looks_independent
+from tensorsweep.solvers.supervised.design import Design
+from tensorsweep.solvers.supervised.projected.sparse_hosvd import sparse_components, sparse_hosvd
+from tensorsweep.solvers.supervised.whitening import Covariance, looks_independent
 
 
 def test_design_agrees_with_the_dense_centred_matrix(draw):

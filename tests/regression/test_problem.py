@@ -7,13 +7,13 @@ import pytest
 from tensorsweep.algebra.tensor import unfold
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Context, Instance
-from tensorsweep.problems.coefficient_pictures import pictures
 from tensorsweep.problems.registry import resolve
 from tensorsweep.problems.regression import PROBLEM
 from tensorsweep.problems.regression.complexity import complexity
 from tensorsweep.problems.regression.protocol import Regression
 from tensorsweep.problems.regression.synthetic import Synthetic
 from tensorsweep.problems.splits import Samples, TestSets
+from tensorsweep.problems.supervised.pictures import pictures
 from tensorsweep.solvers.regression import PGDTucker, Ridge, SparseTucker
 
 DESIGNS = ["gaussian", "rademacher", "uniform"]

@@ -6,11 +6,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from tensorsweep.algebra.tensor import unfold
 from tensorsweep.solvers.regression import TPGD, SparseTucker
-from tensorsweep.solvers.regression.alternating import _ridge
-from tensorsweep.solvers.regression.averaging import averaged, ridge_rival
-from tensorsweep.solvers.regression.design import Design
-from tensorsweep.solvers.regression.gibbs import draw_coupled_rows, slab_variance
-from tensorsweep.solvers.regression.posterior import Posterior
+from tensorsweep.solvers.supervised.bayesian.alternating import _ridge
+from tensorsweep.solvers.supervised.bayesian.averaging import averaged, ridge_rival
+from tensorsweep.solvers.supervised.bayesian.gibbs import draw_coupled_rows, slab_variance
+from tensorsweep.solvers.supervised.bayesian.posterior import Posterior
+from tensorsweep.solvers.supervised.design import Design
 
 SCARCE = {"shape": (30, 30, 10), "true_sparsity": 3, "n_samples": 110}
 

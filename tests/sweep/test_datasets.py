@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from tensorsweep.sweep.dataset_writer import write_store
-from tensorsweep.sweep.datasets import Store
+from tensorsweep.sweep.datasets.store import Store
+from tensorsweep.sweep.datasets.writer import write_store
 from tensorsweep.sweep.execution.runner import make_trial
 
 SYNTHETIC = {"shape": [5, 4], "true_rank": 2, "n_samples": 30}

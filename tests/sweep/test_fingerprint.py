@@ -4,7 +4,7 @@ import pytest
 
 from tensorsweep.errors import InputError
 from tensorsweep.problems.registry import find_problem, problem_names, resolve
-from tensorsweep.sweep.fingerprint import fingerprint
+from tensorsweep.sweep.identity.fingerprint import fingerprint
 
 SOLVER = """
 class Mine:
@@ -48,8 +48,8 @@ def test_a_re_export_leads_to_the_defining_module_alone(project):
     source = "from tensorsweep.solvers.regression import TPGD\nclass Mine(TPGD): ..."
     (project.folder / "mine.py").write_text(source)
     modules = fingerprint([resolve(f"{project.folder}/mine.py:Mine")])
-    assert "tensorsweep.solvers.regression.tpgd" in modules
-    assert "tensorsweep.solvers.regression.pgd_cp" not in modules
+    assert "tensorsweep.solvers.supervised.projected.tpgd" in modules
+    assert "tensorsweep.solvers.supervised.projected.pgd_cp" not in modules
 
 
 @pytest.mark.parametrize("name", problem_names())

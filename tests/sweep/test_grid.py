@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tests.support import toy
 
-from tensorsweep.sweep.roster import make_roster
-from tensorsweep.sweep.values import canonical, expand, text
+from tensorsweep.sweep.config.values import canonical, expand, text
+from tensorsweep.sweep.planning.run_table import make_run_table
 
 
 def planned(project, **keys):
@@ -16,7 +16,7 @@ def planned(project, **keys):
 
 
 def keys_of(project):
-    return {key for _, key, _ in make_roster(project.plan().experiments[0], project.ledger())}
+    return {key for _, key, _ in make_run_table(project.plan().experiments[0], project.ledger())}
 
 
 def parameter(experiment, name):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from tensorsweep.errors import SweepError
 from tensorsweep.results.status import Status
-from tensorsweep.sweep.ledger import Ledger, Writer
-from tensorsweep.sweep.records import Batch, Run
+from tensorsweep.sweep.ledger.records import Batch, Run
+from tensorsweep.sweep.ledger.segments import Ledger, Writer
 
 
 def batch(replicate, value):

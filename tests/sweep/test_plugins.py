@@ -5,8 +5,8 @@ import pytest
 from tests.support import toy
 
 from tensorsweep.errors import InputError
-from tensorsweep.sweep.dataset_writer import write_store
-from tensorsweep.sweep.datasets import Store
+from tensorsweep.sweep.datasets.store import Store
+from tensorsweep.sweep.datasets.writer import write_store
 from tensorsweep.sweep.execution.runner import compute, make_trial
 
 REGRESSION = {"problem": "regression", "data": {"shape": [4, 3], "true_rank": 1, "n_samples": 30}}

@@ -5,7 +5,7 @@ from benchmarks.sweep_search import simulate
 from scipy.stats import norm
 from tests.support import Project, toy
 
-from tensorsweep.sweep.threshold import estimate, next_round
+from tensorsweep.sweep.planning.threshold import estimate, next_round
 
 
 def test_intervals_cover_the_truth_and_beat_a_grid_of_twice_the_runs():

@@ -3,7 +3,7 @@
 import numpy as np
 from tests.support import toy
 
-from tensorsweep.sweep.replay import find_run
+from tensorsweep.sweep.execution.replay import find_run
 
 
 def test_validation_chooses_on_training_data_and_the_run_replays(project):

@@ -12,9 +12,9 @@ import pytest
 from ruamel.yaml import YAML
 from tests.support import ROOT, require
 
-from tensorsweep.sweep.catalogue import schema
-from tensorsweep.sweep.config import read_config
-from tensorsweep.sweep.planner import make_plan
+from tensorsweep.sweep.config.json_schema import schema
+from tensorsweep.sweep.config.schema import read_config
+from tensorsweep.sweep.planning.planner import make_plan
 
 PAGES = sorted([ROOT / "README.md", ROOT / "config/README.md", *ROOT.glob("docs/**/*.md")])
 CONFIGS = sorted(ROOT.glob("config/**/*.yaml"))

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from tensorsweep.workflow import SHIPPED
 
 if TYPE_CHECKING:
-    from tensorsweep.sweep.ledger import Ledger
-    from tensorsweep.sweep.plan import Plan
+    from tensorsweep.sweep.ledger.segments import Ledger
+    from tensorsweep.sweep.planning.plan import Plan
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -37,9 +37,9 @@ def add_cores(parser: argparse.ArgumentParser) -> None:
 
 
 def plan_and_ledger(arguments: argparse.Namespace) -> tuple["Plan", "Ledger"]:
-    from tensorsweep.sweep.ledger import Ledger
-    from tensorsweep.sweep.plan import LEDGER
-    from tensorsweep.sweep.planner import make_plan
+    from tensorsweep.sweep.ledger.segments import Ledger
+    from tensorsweep.sweep.planning.plan import LEDGER
+    from tensorsweep.sweep.planning.planner import make_plan
 
     return make_plan(arguments.config, arguments.quick), Ledger(LEDGER)
 

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.data.image_writer import check_writable, write_image
     from tensorsweep.data.images import read_image
-    from tensorsweep.solvers.dictionary.denoiser import Denoiser
+    from tensorsweep.solvers.denoising.denoiser import Denoiser
 
     learner = _learner(arguments.solver, arguments.rank)
     image = read_image(arguments.input)

@@ -14,9 +14,9 @@ def main(arguments: argparse.Namespace) -> int:
     from pathlib import Path
 
     from tensorsweep.problems.registry import problem_names
-    from tensorsweep.sweep.catalogue import defaults
-    from tensorsweep.sweep.messages import unknown
-    from tensorsweep.sweep.plugins import find, load_problem
+    from tensorsweep.sweep.config.json_schema import defaults
+    from tensorsweep.sweep.config.mistakes import unknown
+    from tensorsweep.sweep.config.plugins import find, load_problem
 
     for name in [arguments.problem] if arguments.problem else problem_names():
         problem, _ = load_problem(name, Path.cwd())

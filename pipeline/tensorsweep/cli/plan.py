@@ -16,21 +16,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from tensorsweep.sweep.config import Cluster
-    from tensorsweep.sweep.cost import estimate_cost, mixed_versions
+    from tensorsweep.sweep.config.schema import Cluster
     from tensorsweep.sweep.execution.sweep import choose_pool, peak_memory
-    from tensorsweep.sweep.messages import duration, plural, size
-    from tensorsweep.sweep.survey import check_names, survey
+    from tensorsweep.sweep.planning.cost import estimate_cost, mixed_versions
+    from tensorsweep.sweep.planning.workload import check_names, find_workload
+    from tensorsweep.sweep.wording import duration, plural, size
 
     plan, ledger = plan_and_ledger(arguments)
     for notice in check_names(plan, ledger):
         print(notice)
-    surveys, seconds, disk = [], 0.0, 0
+    workloads, seconds, disk = [], 0.0, 0
     for experiment in plan.experiments:
         if experiment.meta.skipped:
             print(f"{experiment.name}: skipped: {experiment.meta.skipped}")
             continue
-        surveys.append(found := survey(plan, experiment, ledger))
+        workloads.append(found := find_workload(plan, experiment, ledger))
         print(found.summary())
         reasons = {p.infeasible for p in experiment.points} | set(experiment.impossible.values())
         notes = [f"infeasible: {reason}" for reason in sorted(reasons - {""})[:5]]
@@ -42,7 +42,7 @@ def main(arguments: argparse.Namespace) -> int:
             seconds, disk = seconds + cost.seconds, disk + cost.disk
             print(f"  time: {duration(cost.seconds)} on one core ({cost.basis})")
             print(f"  peak memory: {size(peak_memory(found))} a worker; disk: {size(cost.disk)}")
-    if remaining := sum(found.remaining for found in surveys):
+    if remaining := sum(found.remaining for found in workloads):
         wall = duration(seconds / min(arguments.cores, remaining))
         cores = plural(arguments.cores, "core")
         print(f"In total: {plural(remaining, 'run')} to compute, {wall} on {cores}, {size(disk)}.")

@@ -16,11 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from tensorsweep.sweep.ledger import Writer
-    from tensorsweep.sweep.messages import plural
-    from tensorsweep.sweep.plan import LEDGER
-    from tensorsweep.sweep.planner import make_plan
-    from tensorsweep.sweep.prune import remove, select
+    from tensorsweep.sweep.ledger.prune import remove, select
+    from tensorsweep.sweep.ledger.segments import Writer
+    from tensorsweep.sweep.planning.plan import LEDGER
+    from tensorsweep.sweep.planning.planner import make_plan
+    from tensorsweep.sweep.wording import plural
 
     plan = make_plan(arguments.config, arguments.quick)
     with Writer(LEDGER, patience=0) as ledger:

@@ -22,7 +22,7 @@ def main(arguments: argparse.Namespace) -> int:
 
     from tensorsweep.errors import InputError
     from tensorsweep.results.packs import pack
-    from tensorsweep.sweep.replay import find_run
+    from tensorsweep.sweep.execution.replay import find_run
 
     if any("=" not in choice for choice in arguments.where):
         raise InputError("choose the run as AXIS=VALUE, such as solver=tpgd replicate=3")

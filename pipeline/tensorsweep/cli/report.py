@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from tensorsweep.sweep.survey import check_names
+    from tensorsweep.sweep.planning.workload import check_names
     from tensorsweep.workflow.outputs import write_datasets, write_reports
 
     plan, ledger = plan_and_ledger(arguments)

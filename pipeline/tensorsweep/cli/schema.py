@@ -9,7 +9,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from tensorsweep.sweep.catalogue import schema
+    from tensorsweep.sweep.config.json_schema import schema
 
     print(json.dumps(schema(), indent=1))
     return 0

@@ -12,16 +12,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.results.status import Status
     from tensorsweep.sweep.locks import holder
-    from tensorsweep.sweep.messages import plural
-    from tensorsweep.sweep.plan import LAUNCH_LOCK, LEDGER, LOGS
-    from tensorsweep.sweep.survey import survey
+    from tensorsweep.sweep.planning.plan import LAUNCH_LOCK, LEDGER, LOGS
+    from tensorsweep.sweep.planning.workload import find_workload
+    from tensorsweep.sweep.wording import plural
 
     plan, ledger = plan_and_ledger(arguments)
     for experiment in plan.experiments:
         if experiment.meta.skipped:
             print(f"{experiment.name}: skipped: {experiment.meta.skipped}")
             continue
-        found = survey(plan, experiment, ledger)
+        found = find_workload(plan, experiment, ledger)
         total = found.statuses.total()
         counts = ", ".join(f"{found.statuses[s]:,} {s}" for s in Status if found.statuses[s])
         done = total - found.statuses[Status.PENDING]

@@ -95,7 +95,7 @@ def _read_numpy(path: Path, key: str | None) -> np.ndarray:
 
 
 def _read_matlab(path: Path, key: str | None) -> np.ndarray:
-    from tensorsweep.data.matlab import variables
+    from tensorsweep.data.readers.matlab import variables
 
     with variables(path) as found:
         return found[_choose(path, key, list(found))]()

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from tensorsweep.data.arrays import NIFTI_SUFFIXES, describe, is_array, read_array
-from tensorsweep.data.cells import blank_missing, label
 from tensorsweep.data.files import DataFile
+from tensorsweep.data.readers.cells import blank_missing, label
+from tensorsweep.data.readers.tables import Column, is_table, read_column, read_table, split_key
 from tensorsweep.data.reading import left_out, listed, suffix
 from tensorsweep.data.stacks import stack_files
 from tensorsweep.data.subjects import match_files, match_rows
-from tensorsweep.data.tables import Column, is_table, read_column, read_table, split_key
 from tensorsweep.errors import InputError
 
 _ID_NAMES = ("id", "subject", "subject_id", "subject id", "participant_id", "scandir id")

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from tensorsweep.data.arrays import NIFTI_SUFFIXES
-from tensorsweep.data.cells import label
 from tensorsweep.data.images import IMAGE_SUFFIXES
+from tensorsweep.data.readers.cells import label
+from tensorsweep.data.readers.tables import Column
 from tensorsweep.data.reading import files_in, listed, reading, suffix
-from tensorsweep.data.tables import Column
 from tensorsweep.errors import InputError
 
 SAMPLE_SUFFIXES = (*NIFTI_SUFFIXES, *IMAGE_SUFFIXES, ".npy")

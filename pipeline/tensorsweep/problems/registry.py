@@ -9,13 +9,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import tensorsweep.problems
+from tensorsweep import problems
 from tensorsweep.errors import InputError
 from tensorsweep.problems.spec import Problem
 
 
 def problem_names() -> list[str]:
-    return [info.name for info in pkgutil.iter_modules(tensorsweep.problems.__path__) if info.ispkg]
+    """The built-in problems: the folders here that declare a `PROBLEM`."""
+    folders = [info.name for info in pkgutil.iter_modules(problems.__path__) if info.ispkg]
+    return [k for k in folders if hasattr(module_of(f"{problems.__name__}.{k}:"), "PROBLEM")]
 
 
 def find_problem(reference: str) -> Problem:

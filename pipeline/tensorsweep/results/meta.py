@@ -121,6 +121,10 @@ class Meta(Model):
     environments: list[dict[str, str]] = []
     """Library versions, BLAS, hardware and git commit: one entry for each that computed runs."""
     compute_seconds: float = 0.0
+    stale: dict[str, int] = {}
+    """Why runs are out of date → how many. The variable `stale` marks their cells."""
+    metric_failures: dict[str, dict[str, int]] = {}
+    """Metric → why it has no value for a healthy run → how many runs."""
     success: Success | None = None
     searched: bool = False
     """If true, `success.axis` is not a dimension but a variable: where each run was placed."""

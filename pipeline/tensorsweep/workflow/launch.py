@@ -21,16 +21,24 @@ from tensorsweep.errors import InputError
 from tensorsweep.exits import exit_on_error
 from tensorsweep.results.atomic import replacing
 from tensorsweep.sweep import locks
-from tensorsweep.sweep.config import Config
-from tensorsweep.sweep.contents import content_hash
-from tensorsweep.sweep.datasets import store_digest, store_path
-from tensorsweep.sweep.fingerprint import PACKAGE
-from tensorsweep.sweep.ledger import Ledger
-from tensorsweep.sweep.messages import unknown
-from tensorsweep.sweep.plan import LAUNCH_LOCK, LEDGER, REPORTS, RESULTS, STATE, Experiment, Plan
-from tensorsweep.sweep.planner import make_plan
-from tensorsweep.sweep.survey import check_names, survey
-from tensorsweep.sweep.values import digest
+from tensorsweep.sweep.config.mistakes import unknown
+from tensorsweep.sweep.config.schema import Config
+from tensorsweep.sweep.config.values import digest
+from tensorsweep.sweep.datasets.store import store_digest, store_path
+from tensorsweep.sweep.identity.file_hashes import content_hash
+from tensorsweep.sweep.identity.fingerprint import PACKAGE
+from tensorsweep.sweep.ledger.segments import Ledger
+from tensorsweep.sweep.planning.plan import (
+    LAUNCH_LOCK,
+    LEDGER,
+    REPORTS,
+    RESULTS,
+    STATE,
+    Experiment,
+    Plan,
+)
+from tensorsweep.sweep.planning.planner import make_plan
+from tensorsweep.sweep.planning.workload import check_names, find_workload
 from tensorsweep.workflow import SHIPPED
 
 
@@ -123,7 +131,8 @@ def _prepare(plan: Plan, state: Path) -> Launch:
     datasets = [str(path) for path in valid]
     swept = state / f"swept-{digest(digests)}"
     valid[swept] = _says(swept, "") and all(
-        experiment.name.lower() in ledger.claims and not survey(plan, experiment, ledger).remaining
+        experiment.name.lower() in ledger.claims
+        and not find_workload(plan, experiment, ledger).remaining
         for experiment in plan.active
     )
     aggregated = state / f"aggregated-{digest(digests, _hash_of('sweep', 'results'))}"

@@ -6,9 +6,9 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from tensorsweep.results.store import load
-from tensorsweep.sweep.aggregate import aggregate
-from tensorsweep.sweep.ledger import Ledger
-from tensorsweep.sweep.plan import REPORTS, RESULTS, Plan
+from tensorsweep.sweep.aggregation.aggregate import aggregate
+from tensorsweep.sweep.ledger.segments import Ledger
+from tensorsweep.sweep.planning.plan import REPORTS, RESULTS, Plan
 
 
 def write_datasets(plan: Plan, ledger: Ledger) -> None:

@@ -16,19 +16,19 @@ def run_step(step: str, marker: Path, cores: int, dask: str) -> str:
 
     plan = read_plan(marker.parent)
     if step == "dataset":
-        from tensorsweep.sweep.dataset_writer import write_store
+        from tensorsweep.sweep.datasets.writer import write_store
 
         name = marker.name.split("-", 2)[2]
         write_store(plan, next(one for one in plan.active if one.name == name))
         return ""
     if step == "sweep":
-        from tensorsweep.sweep.config import Cluster
+        from tensorsweep.sweep.config.schema import Cluster
         from tensorsweep.sweep.execution.sweep import sweep
 
         return "\n".join(sweep(plan, plan.cluster or Cluster.model_validate(dask), cores))
     if step == "aggregate":
-        from tensorsweep.sweep.ledger import Ledger
-        from tensorsweep.sweep.plan import LEDGER
+        from tensorsweep.sweep.ledger.segments import Ledger
+        from tensorsweep.sweep.planning.plan import LEDGER
         from tensorsweep.workflow.outputs import write_datasets
 
         write_datasets(plan, Ledger(LEDGER))

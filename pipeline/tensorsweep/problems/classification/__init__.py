@@ -1,12 +1,12 @@
 """Predict a label from a tensor: chapter 3 of Kwon's thesis, and the ADHD study of Bajwa's talk."""
 
-from tensorsweep.problems.labelled_names import CLASSIFICATION_SOURCES
 from tensorsweep.problems.regression import PROBLEM as REGRESSION
 from tensorsweep.problems.spec import Problem
+from tensorsweep.problems.supervised.sources import CLASSIFICATION_SOURCES
 from tensorsweep.results.meta import Metric
 
 _HERE = "tensorsweep.problems.classification"
-_SOLVERS = "tensorsweep.solvers.classification"
+_SOLVERS = "tensorsweep.solvers.supervised"
 _RATES = {
     "accuracy": ("Accuracy", "n_test"),
     "auc": ("Area under the ROC curve", None),
@@ -19,12 +19,12 @@ PROBLEM = Problem(
     protocol=f"{_HERE}.protocol:Classification",
     sources={"synthetic": f"{_HERE}.synthetic:Synthetic", **CLASSIFICATION_SOURCES},
     solvers={
-        "cp_logistic": f"{_SOLVERS}.cp_logistic:CPLogistic",
-        "cp_svm": f"{_SOLVERS}.cp_svm:CPSVM",
-        "tucker_logistic": f"{_SOLVERS}.tucker_logistic:TuckerLogistic",
-        "tucker_svm": f"{_SOLVERS}.tucker_svm:TuckerSVM",
-        "logistic": f"{_SOLVERS}.flat:FlatLogistic",
-        "svm": f"{_SOLVERS}.flat:FlatSVM",
+        "cp_logistic": f"{_SOLVERS}.glm.cp_logistic:CPLogistic",
+        "cp_svm": f"{_SOLVERS}.glm.cp_svm:CPSVM",
+        "tucker_logistic": f"{_SOLVERS}.glm.tucker_logistic:TuckerLogistic",
+        "tucker_svm": f"{_SOLVERS}.glm.tucker_svm:TuckerSVM",
+        "logistic": f"{_SOLVERS}.flat.classifiers:FlatLogistic",
+        "svm": f"{_SOLVERS}.flat.classifiers:FlatSVM",
         **REGRESSION.solvers,
     },
     metrics={

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tensorsweep.problems import coefficient_pictures
 from tensorsweep.problems.api import Arrays
 from tensorsweep.problems.spec import Picture
+from tensorsweep.problems.supervised import pictures as coefficient_pictures
 
 
 def pictures(estimates: Mapping[str, Arrays]) -> list[Picture]:

@@ -10,10 +10,10 @@ from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Arrays, Instance, Protocol, Score
 from tensorsweep.problems.classification.metrics import Predictions, counted_metrics, exact_metrics
 from tensorsweep.problems.classification.model import LinearModel, cosine
-from tensorsweep.problems.coefficients import coefficients, mean_coefficients
 from tensorsweep.problems.splits import Samples, held_out, validation_folds
-from tensorsweep.solvers.classification.from_regressor import RegressionClassifier
-from tensorsweep.solvers.supervised import fit_with_groups
+from tensorsweep.problems.supervised.coefficients import coefficients, mean_coefficients
+from tensorsweep.solvers.supervised.estimator import fit_with_groups
+from tensorsweep.solvers.supervised.from_regressor import RegressionClassifier
 
 PROBE_SAMPLES = 16
 TEST_ENTRIES = 10**8

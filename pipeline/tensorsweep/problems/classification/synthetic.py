@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from tensorsweep.algebra.tucker_manifold import attainable
-from tensorsweep.data.datasets import CREDITS
 from tensorsweep.data.files import DataFile
+from tensorsweep.data.named.packaged import CREDITS
 from tensorsweep.errors import InfeasibleError
 from tensorsweep.problems.api import Context, Instance, Layout, Source
 from tensorsweep.problems.classification import truths

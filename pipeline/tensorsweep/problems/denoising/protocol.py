@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tensorsweep.problems.api import Arrays, Instance, Protocol, Score
-from tensorsweep.solvers.dictionary.denoiser import Denoiser
+from tensorsweep.solvers.denoising.denoiser import Denoiser
 from tensorsweep.solvers.dictionary.interface import parameter_count
 
 # The side of the Gaussian window of SSIM.

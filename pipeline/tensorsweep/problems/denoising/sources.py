@@ -8,14 +8,14 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from tensorsweep.data.arrays import is_array
-from tensorsweep.data.datasets import CREDITS, PHOTOGRAPHS, photograph
-from tensorsweep.data.downloads import credit, fetch
 from tensorsweep.data.files import DataFile
 from tensorsweep.data.images import Image, image_files, read_image
+from tensorsweep.data.named.downloads import credit, fetch
+from tensorsweep.data.named.packaged import CREDITS, PHOTOGRAPHS, photograph
 from tensorsweep.errors import InputError, MissingDataError
 from tensorsweep.problems.api import Arrays, Context, Instance, Layout, Source
 from tensorsweep.problems.denoising.protocol import Clean, Noisy
-from tensorsweep.solvers.dictionary.denoiser import Denoiser
+from tensorsweep.solvers.denoising.denoiser import Denoiser
 from tensorsweep.solvers.parameters import per_mode
 
 Name = Literal["house", "castle", "mushroom", "astronaut", "chelsea", "coffee", "rocket"]

@@ -9,10 +9,10 @@ from scipy.optimize import linear_sum_assignment
 
 from tensorsweep.errors import InfeasibleError
 from tensorsweep.problems.api import Instance, Protocol, Score
-from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.pursuit import pursue
 from tensorsweep.solvers.dictionary.coding import choose_sparsity
 from tensorsweep.solvers.dictionary.interface import learned_dictionary, parameter_count, suggest
-from tensorsweep.solvers.dictionary.pursuit import pursue
 
 # An atom is recovered if its cosine with the true one is above this in size.
 RECOVERED = 0.99

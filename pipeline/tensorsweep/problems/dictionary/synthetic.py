@@ -5,11 +5,11 @@ from math import prod
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from tensorsweep.algebra.separable import kronecker_sum, unit
 from tensorsweep.errors import InfeasibleError
 from tensorsweep.problems.api import Context, Instance, Layout, Source, Stream
 from tensorsweep.problems.dictionary.protocol import Training, Truth
 from tensorsweep.solvers.dictionary.checks import mode_counts
-from tensorsweep.solvers.dictionary.separable import kronecker_sum, unit
 
 
 class Synthetic(Source):

@@ -16,12 +16,12 @@ PROBLEM = Problem(
         "file": f"{_HERE}.footage:File",
     },
     solvers={
-        "tspr": f"{_SOLVERS}.tspr:TSPR",
-        "altmin_lowrap": f"{_SOLVERS}.altmin_lowrap:AltMinLowRaP",
-        "altmin_trunc": f"{_SOLVERS}.altmin_trunc:AltMinTrunc",
-        "altgdmin": f"{_SOLVERS}.altgdmin:AltGDMin",
-        "rwf": f"{_SOLVERS}.rwf:RWF",
-        "twf": f"{_SOLVERS}.twf:TWF",
+        "tspr": f"{_SOLVERS}.tucker.tspr:TSPR",
+        "altmin_lowrap": f"{_SOLVERS}.matrix.altmin_lowrap:AltMinLowRaP",
+        "altmin_trunc": f"{_SOLVERS}.matrix.altmin_trunc:AltMinTrunc",
+        "altgdmin": f"{_SOLVERS}.matrix.altgdmin:AltGDMin",
+        "rwf": f"{_SOLVERS}.framewise.rwf:RWF",
+        "twf": f"{_SOLVERS}.framewise.twf:TWF",
     },
     metrics={
         "rel_error": Metric(label="Relative error", log=True, baseline="rel_error_floor"),

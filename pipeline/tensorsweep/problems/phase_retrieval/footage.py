@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from tensorsweep.data.arrays import is_array
-from tensorsweep.data.datasets import CREDITS, mnist
-from tensorsweep.data.downloads import credit, fetch
 from tensorsweep.data.files import DataFile
 from tensorsweep.data.frames import read_frames
+from tensorsweep.data.named.downloads import credit, fetch
+from tensorsweep.data.named.packaged import CREDITS, mnist
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Arrays, Context, Layout
 from tensorsweep.problems.phase_retrieval.measured import Measured, unit_frames

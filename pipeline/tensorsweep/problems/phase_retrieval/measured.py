@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from tensorsweep.algebra.operators import Operator
-from tensorsweep.algebra.operators_cdp import CodedDiffraction, draw_masks
-from tensorsweep.algebra.operators_dense import Dense, draw_gaussian
+from tensorsweep.algebra.operators.base import Operator
+from tensorsweep.algebra.operators.coded_diffraction import CodedDiffraction, draw_masks
+from tensorsweep.algebra.operators.dense import Dense, draw_gaussian
 from tensorsweep.errors import InfeasibleError
 from tensorsweep.problems.api import Context, Instance, Layout, Source
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorsweep.algebra.operators import phase
+from tensorsweep.algebra.operators.base import phase
 from tensorsweep.algebra.tucker_manifold import Tucker
 
 

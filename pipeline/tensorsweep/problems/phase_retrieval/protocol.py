@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorsweep.algebra.operators import Operator, Subset
+from tensorsweep.algebra.operators.base import Operator, Subset
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Arrays, Instance, Protocol, Score
 from tensorsweep.problems.phase_retrieval.metrics import aligned, errors, floors

@@ -1,23 +1,23 @@
 """Tensor regression: y_i = ⟨X_i, B⟩ + noise, with B of low rank and perhaps sparse."""
 
-from tensorsweep.problems.labelled_names import REGRESSION_SOURCES
 from tensorsweep.problems.spec import Problem
+from tensorsweep.problems.supervised.sources import REGRESSION_SOURCES
 from tensorsweep.results.meta import Metric
 
 _HERE = "tensorsweep.problems.regression"
-_SOLVERS = "tensorsweep.solvers.regression"
+_SOLVERS = "tensorsweep.solvers.supervised"
 
 PROBLEM = Problem(
     protocol=f"{_HERE}.protocol:Regression",
     sources={"synthetic": f"{_HERE}.synthetic:Synthetic", **REGRESSION_SOURCES},
     solvers={
-        "sparse_tucker": f"{_SOLVERS}.sparse_tucker:SparseTucker",
-        "tpgd": f"{_SOLVERS}.tpgd:TPGD",
-        "pgd_tucker": f"{_SOLVERS}.pgd_tucker:PGDTucker",
-        "pgd_cp": f"{_SOLVERS}.pgd_cp:PGDCP",
-        "lasso": f"{_SOLVERS}.lasso:Lasso",
-        "ridge": f"{_SOLVERS}.ridge:Ridge",
-        "svr": f"{_SOLVERS}.svr:SVR",
+        "sparse_tucker": f"{_SOLVERS}.bayesian.sparse_tucker:SparseTucker",
+        "tpgd": f"{_SOLVERS}.projected.tpgd:TPGD",
+        "pgd_tucker": f"{_SOLVERS}.projected.pgd_tucker:PGDTucker",
+        "pgd_cp": f"{_SOLVERS}.projected.pgd_cp:PGDCP",
+        "lasso": f"{_SOLVERS}.flat.lasso:Lasso",
+        "ridge": f"{_SOLVERS}.flat.ridge:Ridge",
+        "svr": f"{_SOLVERS}.flat.svr:SVR",
     },
     metrics={
         "rel_error": Metric(label=r"Relative error $\|\hat B - B\| / \|B\|$", log=True),
@@ -33,6 +33,6 @@ PROBLEM = Problem(
         "sparsity": "Non-zeros per component",
         "correlation": "Correlation of neighbours",
     },
-    pictures="tensorsweep.problems.coefficient_pictures:pictures",
+    pictures="tensorsweep.problems.supervised.pictures:pictures",
     complexity=f"{_HERE}.complexity:complexity",
 )

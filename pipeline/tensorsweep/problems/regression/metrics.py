@@ -39,7 +39,7 @@ def synthetic_metrics(fitted: Any, coef: np.ndarray | None, truth: Truth) -> dic
 
 def _intercept(fitted: Any, coef: np.ndarray, truth: Truth) -> float | None:
     """b, if the solver predicts ⟨X, coef⟩ + b. A plug-in has to show that it does."""
-    if getattr(fitted.predict, "__module__", None) == "tensorsweep.solvers.regression.linear":
+    if getattr(fitted.predict, "__module__", None) == "tensorsweep.solvers.supervised.regressor":
         return float(fitted.intercept_)
     offsets = predictions(fitted, truth.probes.copy()) - inner_products(truth.probes, coef)
     return float(offsets.mean()) if np.ptp(offsets) <= 1e-4 * truth.power**0.5 else None

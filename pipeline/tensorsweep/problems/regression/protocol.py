@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from tensorsweep.problems.api import Instance, Protocol, Score
-from tensorsweep.problems.coefficients import coefficients, mean_coefficients
 from tensorsweep.problems.regression.metrics import (
     prediction_metrics,
     predictions,
@@ -14,7 +13,8 @@ from tensorsweep.problems.regression.metrics import (
 )
 from tensorsweep.problems.regression.truth import Truth
 from tensorsweep.problems.splits import Samples, held_out, validation_folds
-from tensorsweep.solvers.supervised import fit_with_groups
+from tensorsweep.problems.supervised.coefficients import coefficients, mean_coefficients
+from tensorsweep.solvers.supervised.estimator import fit_with_groups
 
 
 class Regression(Protocol):

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.algebra.separable import contract, positive_solver, rearrange
+from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.dictionary.coding import Coding
 from tensorsweep.solvers.dictionary.low_rank import LowRankLearner
-from tensorsweep.solvers.dictionary.separable import contract, positive_solver, rearrange
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

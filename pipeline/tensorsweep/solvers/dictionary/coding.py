@@ -7,10 +7,10 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
-from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.blocks import energies
-from tensorsweep.solvers.dictionary.fista import shrink_codes
-from tensorsweep.solvers.dictionary.pursuit import pursue
+from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.blocks import energies
+from tensorsweep.solvers.coding.fista import shrink_codes
+from tensorsweep.solvers.coding.pursuit import pursue
 
 
 @dataclass(frozen=True)

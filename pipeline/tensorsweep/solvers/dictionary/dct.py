@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.dictionary.coding import choose_sparsity
 from tensorsweep.solvers.dictionary.model import SparseModel
 

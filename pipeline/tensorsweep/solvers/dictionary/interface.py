@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tensorsweep.errors import DivergedError, InputError
-from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.dictionary.model import SparseModel
 
 

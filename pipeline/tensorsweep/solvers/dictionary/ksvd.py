@@ -6,11 +6,11 @@ from math import prod
 import numpy as np
 from numba import njit
 
-from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.algebra.separable import unit
+from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.dictionary.coding import Coding
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
 from tensorsweep.solvers.dictionary.reseeding import split_atoms
-from tensorsweep.solvers.dictionary.separable import unit
 
 # Atoms with a larger inner product than this count as the same.
 DUPLICATE = 0.995

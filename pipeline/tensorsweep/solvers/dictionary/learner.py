@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from tensorsweep.algebra.separable import Factors
 from tensorsweep.errors import DivergedError
-from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.blocks import energies
+from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.blocks import energies
 from tensorsweep.solvers.dictionary.coding import Coding, choose_sparsity
 from tensorsweep.solvers.dictionary.model import SparseModel
 from tensorsweep.solvers.dictionary.reseeding import split_slices, start_from_samples
-from tensorsweep.solvers.dictionary.separable import Factors
 from tensorsweep.solvers.parameters import count, one_of, positive
 
 

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.blocks import energies
+from tensorsweep.algebra.separable import Factors, unit
+from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.blocks import energies
 from tensorsweep.solvers.dictionary.coding import Coder, Coding
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
-from tensorsweep.solvers.dictionary.separable import Factors, unit
 from tensorsweep.solvers.parameters import count, is_auto, positive
 
 _HIGHER_RANKS = (2, 3, 4, 6, 8, 12, 16, 24, 32)

@@ -10,12 +10,12 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from tensorsweep.algebra.separable import Factors, overcomplete_dct
 from tensorsweep.errors import InfeasibleError, InputError
-from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.blocks import energies
+from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.blocks import energies
 from tensorsweep.solvers.dictionary.checks import as_samples, mode_counts
 from tensorsweep.solvers.dictionary.coding import Coder
-from tensorsweep.solvers.dictionary.separable import Factors, overcomplete_dct
 from tensorsweep.solvers.parameters import count, one_of, positive
 
 # The coders hold the Gram matrix, and the updates factor one of its size.

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from tensorsweep.algebra.separable import unit
 from tensorsweep.algebra.tensor import multi_mode_dot, unfold
-from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.dictionary.coding import Coding, choose_sparsity
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
-from tensorsweep.solvers.dictionary.separable import unit
 from tensorsweep.solvers.parameters import count, positive
 
 

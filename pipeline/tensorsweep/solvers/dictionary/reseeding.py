@@ -10,9 +10,9 @@ from math import prod
 import numpy as np
 
 from tensorsweep.algebra.decompositions import leading_subspace
+from tensorsweep.algebra.separable import Factors, kronecker_sum, unit
 from tensorsweep.algebra.tensor import unfold
 from tensorsweep.solvers.dictionary.coding import Coding
-from tensorsweep.solvers.dictionary.separable import Factors, kronecker_sum, unit
 
 
 def start_from_samples(

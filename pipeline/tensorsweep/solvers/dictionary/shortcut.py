@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorsweep.solvers.dictionary.denoiser import Denoiser
+from tensorsweep.solvers.denoising.denoiser import Denoiser
 from tensorsweep.solvers.dictionary.tefdil import TeFDiL
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tensorsweep.solvers.dictionary.separable import unit
+from tensorsweep.algebra.separable import unit
 
 Point = list[np.ndarray]
 """The free array, then the matrices."""

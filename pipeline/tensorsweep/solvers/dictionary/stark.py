@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorsweep.algebra.tensor import mode_dot, unfold
-from tensorsweep.solvers.dictionary.atoms import Dictionary
-from tensorsweep.solvers.dictionary.coding import Coding
-from tensorsweep.solvers.dictionary.learner import DictionaryLearner
-from tensorsweep.solvers.dictionary.reseeding import split_atoms, split_slices
-from tensorsweep.solvers.dictionary.separable import (
+from tensorsweep.algebra.separable import (
     fit_factors,
     fold_back,
     positive_solver,
     rearrange,
 )
+from tensorsweep.algebra.tensor import mode_dot, unfold
+from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.dictionary.learner import DictionaryLearner
+from tensorsweep.solvers.dictionary.reseeding import split_atoms, split_slices
 from tensorsweep.solvers.parameters import count, positive
 
 

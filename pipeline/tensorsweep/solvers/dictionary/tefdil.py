@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from tensorsweep.solvers.dictionary.atoms import Dictionary
+from tensorsweep.algebra.separable import fit_factors, positive_solver
+from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.dictionary.coding import Coding
 from tensorsweep.solvers.dictionary.low_rank import LowRankLearner
-from tensorsweep.solvers.dictionary.separable import fit_factors, positive_solver
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

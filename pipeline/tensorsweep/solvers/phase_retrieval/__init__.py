@@ -1,10 +1,10 @@
 """Recover a stack of frames from the amplitudes of linear measurements."""
 
-from tensorsweep.solvers.phase_retrieval.altgdmin import AltGDMin
-from tensorsweep.solvers.phase_retrieval.altmin_lowrap import AltMinLowRaP
-from tensorsweep.solvers.phase_retrieval.altmin_trunc import AltMinTrunc
-from tensorsweep.solvers.phase_retrieval.rwf import RWF
-from tensorsweep.solvers.phase_retrieval.tspr import TSPR
-from tensorsweep.solvers.phase_retrieval.twf import TWF
+from tensorsweep.solvers.phase_retrieval.framewise.rwf import RWF
+from tensorsweep.solvers.phase_retrieval.framewise.twf import TWF
+from tensorsweep.solvers.phase_retrieval.matrix.altgdmin import AltGDMin
+from tensorsweep.solvers.phase_retrieval.matrix.altmin_lowrap import AltMinLowRaP
+from tensorsweep.solvers.phase_retrieval.matrix.altmin_trunc import AltMinTrunc
+from tensorsweep.solvers.phase_retrieval.tucker.tspr import TSPR
 
 __all__ = ["RWF", "TSPR", "TWF", "AltGDMin", "AltMinLowRaP", "AltMinTrunc"]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tensorsweep.algebra.operators import energies
+from tensorsweep.algebra.operators.base import energies
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.progress import Progress
 

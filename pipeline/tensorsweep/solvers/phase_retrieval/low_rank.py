@@ -67,7 +67,7 @@ class LowRank(PhaseRetrieval):
         if self.correction == "rwf":
             x = flow(data, x, reshaped_gradient, rwf_step(data), self.correction_iter, 0)[0]
         elif self.correction == "bayes":
-            from tensorsweep.solvers.phase_retrieval.bayes import correct
+            from tensorsweep.solvers.phase_retrieval.correction.bayes import correct
 
             n_parameters = int(dimension(data.shape, attainable(self.ranks_)))
             x = correct(data, x, n_parameters, self.correction_iter)

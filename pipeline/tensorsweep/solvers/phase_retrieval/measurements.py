@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tensorsweep.algebra.operators import Operator, Subset, energies
-from tensorsweep.algebra.operators_dense import Dense
+from tensorsweep.algebra.operators.base import Operator, Subset, energies
+from tensorsweep.algebra.operators.dense import Dense
 from tensorsweep.errors import InfeasibleError, InputError
 
 

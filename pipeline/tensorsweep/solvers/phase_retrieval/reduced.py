@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tensorsweep.algebra.operators import energies, phase
+from tensorsweep.algebra.operators.base import energies, phase
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.spectral import bounded_weights
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tensorsweep.algebra.operators_dense import draw_gaussian
+from tensorsweep.algebra.operators.dense import draw_gaussian
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 
 

@@ -6,13 +6,13 @@ from itertools import groupby
 from math import ceil, inf
 
 from tensorsweep.results.status import Status
-from tensorsweep.sweep.config import Storage
+from tensorsweep.sweep.config.schema import Storage
 from tensorsweep.sweep.execution.messages import Task, Unit
-from tensorsweep.sweep.ledger import Ledger
-from tensorsweep.sweep.plan import Experiment
-from tensorsweep.sweep.records import Run
-from tensorsweep.sweep.roster import Index, make_roster, standing
-from tensorsweep.sweep.survey import Survey
+from tensorsweep.sweep.ledger.records import Run
+from tensorsweep.sweep.ledger.segments import Ledger
+from tensorsweep.sweep.planning.plan import Experiment
+from tensorsweep.sweep.planning.run_table import Index, make_run_table, standing
+from tensorsweep.sweep.planning.workload import Workload
 
 TARGET_SECONDS = 1.0
 MAX_TASK = 5000
@@ -20,16 +20,16 @@ MAX_FIRST_ESTIMATES = 2000
 
 
 class Backlog:
-    def __init__(self, survey: Survey, storage: Storage, ledger: Ledger) -> None:
-        self.experiment: Experiment = survey.experiment
+    def __init__(self, find_workload: Workload, storage: Storage, ledger: Ledger) -> None:
+        self.experiment: Experiment = find_workload.experiment
         self.units: deque[Unit] = deque()
         self.queued = self.in_flight = self.computed = 0
-        self.unplaced = survey.unplaced
+        self.unplaced = find_workload.unplaced
         self.seconds = 0.0
         self.statuses: Counter[Status] = Counter()
         self._recent = inf
         self._ledger, self._first_batch = ledger, len(ledger.batches)
-        self._add(survey.todo)
+        self._add(find_workload.todo)
 
         every = storage.estimates == "all"
         self._keep_replicates = {"none": 0, "first": 1}.get(storage.estimates, 2**31)
@@ -123,9 +123,9 @@ class Backlog:
         def settled(run: Run | None) -> bool:
             return run is not None and (run.batch >= self._first_batch or stands(run))
 
-        roster = make_roster(self.experiment, self._ledger, settled)
-        self.unplaced = roster.unplaced
-        self._add(index for index, key, why in roster if not why and not settled(runs.get(key)))
+        run_table = make_run_table(self.experiment, self._ledger, settled)
+        self.unplaced = run_table.unplaced
+        self._add(index for index, key, why in run_table if not why and not settled(runs.get(key)))
 
     def _add(self, indices: Iterable[Index]) -> None:
         for (point, replicate), group in groupby(indices, key=lambda index: index[::2]):

@@ -16,13 +16,13 @@ import msgspec
 
 from tensorsweep.problems.api import Arrays
 from tensorsweep.results.packs import pack
-from tensorsweep.sweep.datasets import Store
+from tensorsweep.sweep.datasets.store import Store
 from tensorsweep.sweep.execution import runner
 from tensorsweep.sweep.execution.environment import machine
+from tensorsweep.sweep.execution.fitting import Trial
 from tensorsweep.sweep.execution.guard import Guard, edited_input
 from tensorsweep.sweep.execution.messages import Changed, Done, Finished, Fitting, Setup, Task, Unit
-from tensorsweep.sweep.fitting import Trial
-from tensorsweep.sweep.plan import Setting
+from tensorsweep.sweep.planning.plan import Setting
 
 SLICE = 2.0
 """After this many seconds a task starts no further run, which bounds what a kill can lose."""

@@ -17,14 +17,14 @@ from tensorsweep.errors import SweepError
 from tensorsweep.results.status import Status
 from tensorsweep.sweep.execution import supervisor
 from tensorsweep.sweep.execution.backlog import Backlog
+from tensorsweep.sweep.execution.clusters.pools import Pool
 from tensorsweep.sweep.execution.messages import Done, Finished, Outcome, Task, make_setup
-from tensorsweep.sweep.execution.pools import Pool
 from tensorsweep.sweep.execution.progress import Progress
 from tensorsweep.sweep.execution.recorder import Recorder
-from tensorsweep.sweep.messages import duration, plural
-from tensorsweep.sweep.plan import BASE_MEMORY, LOGS, Plan
-from tensorsweep.sweep.records import Run
-from tensorsweep.sweep.roster import Index
+from tensorsweep.sweep.ledger.records import Run
+from tensorsweep.sweep.planning.plan import BASE_MEMORY, LOGS, Plan
+from tensorsweep.sweep.planning.run_table import Index
+from tensorsweep.sweep.wording import duration, plural
 
 ROLL_CALL = 0.5
 MAX_LOSSES = 4

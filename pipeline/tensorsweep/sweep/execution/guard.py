@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from tensorsweep.errors import InputError
-from tensorsweep.sweep.contents import content_hash, stamp
 from tensorsweep.sweep.execution.messages import Setup
-from tensorsweep.sweep.plan import Point
+from tensorsweep.sweep.identity.file_hashes import content_hash, stamp
+from tensorsweep.sweep.planning.plan import Point
 
 
 class Guard:

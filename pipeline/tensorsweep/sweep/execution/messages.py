@@ -4,9 +4,9 @@ import secrets
 
 from msgspec import Struct
 
-from tensorsweep.sweep.fingerprint import Module
-from tensorsweep.sweep.plan import Method, Plan, Point, Setting
-from tensorsweep.sweep.records import Run
+from tensorsweep.sweep.identity.fingerprint import Module
+from tensorsweep.sweep.ledger.records import Run
+from tensorsweep.sweep.planning.plan import Method, Plan, Point, Setting
 
 
 class Setup(Struct):

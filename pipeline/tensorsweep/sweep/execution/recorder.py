@@ -3,13 +3,13 @@
 import time
 from collections import Counter
 
+from tensorsweep.sweep.config.values import digest
 from tensorsweep.sweep.execution.backlog import Backlog
 from tensorsweep.sweep.execution.environment import commit
 from tensorsweep.sweep.execution.messages import Changed, Outcome
-from tensorsweep.sweep.ledger import Writer
-from tensorsweep.sweep.plan import Plan
-from tensorsweep.sweep.records import Batch, Claim, Code, Entry, Environment
-from tensorsweep.sweep.values import digest
+from tensorsweep.sweep.ledger.records import Batch, Claim, Code, Entry, Environment
+from tensorsweep.sweep.ledger.segments import Writer
+from tensorsweep.sweep.planning.plan import Plan
 
 
 class Recorder:

@@ -18,12 +18,12 @@ from tensorsweep.errors import DivergedError, InfeasibleError
 from tensorsweep.problems import registry
 from tensorsweep.problems.api import Arrays
 from tensorsweep.results.status import Status
-from tensorsweep.sweep.datasets import Store, StoreContext, source_of
+from tensorsweep.sweep.datasets.store import Store, StoreContext, source_of
+from tensorsweep.sweep.execution.fitting import Trial
+from tensorsweep.sweep.execution.sharing import tried_to_write
 from tensorsweep.sweep.execution.stopwatch import Stopwatch
-from tensorsweep.sweep.fitting import Trial
-from tensorsweep.sweep.plan import Method, Point, Setting
-from tensorsweep.sweep.records import Key, Run
-from tensorsweep.sweep.sharing import tried_to_write
+from tensorsweep.sweep.ledger.records import Key, Run
+from tensorsweep.sweep.planning.plan import Method, Point, Setting
 
 resolve = cache(registry.resolve)
 MAX_MESSAGE = 500

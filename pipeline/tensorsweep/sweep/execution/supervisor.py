@@ -26,8 +26,8 @@ from tensorsweep.sweep.execution.messages import (
     Task,
     Unit,
 )
-from tensorsweep.sweep.messages import size
-from tensorsweep.sweep.records import Run
+from tensorsweep.sweep.ledger.records import Run
+from tensorsweep.sweep.wording import size
 
 TICK = 0.05
 THREAD_VARIABLES = (

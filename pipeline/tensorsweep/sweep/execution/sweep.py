@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING
 from tensorsweep.errors import InputError, SweepError
 from tensorsweep.results.status import RETRIED
 from tensorsweep.sweep import locks
-from tensorsweep.sweep.config import Cluster
-from tensorsweep.sweep.datasets import store_path
+from tensorsweep.sweep.config.schema import Cluster
+from tensorsweep.sweep.datasets.store import store_path
 from tensorsweep.sweep.execution.backlog import Backlog
 from tensorsweep.sweep.execution.progress import Progress
 from tensorsweep.sweep.execution.recorder import Recorder
-from tensorsweep.sweep.ledger import Writer
-from tensorsweep.sweep.messages import duration, plural, size
-from tensorsweep.sweep.plan import BASE_MEMORY, LAUNCH_LOCK, LEDGER, LOGS, Plan
-from tensorsweep.sweep.records import Key
-from tensorsweep.sweep.survey import Survey, survey
+from tensorsweep.sweep.ledger.records import Key
+from tensorsweep.sweep.ledger.segments import Writer
+from tensorsweep.sweep.planning.plan import BASE_MEMORY, LAUNCH_LOCK, LEDGER, LOGS, Plan
+from tensorsweep.sweep.planning.workload import Workload, find_workload
+from tensorsweep.sweep.wording import duration, plural, size
 
 if TYPE_CHECKING:
-    from tensorsweep.sweep.execution.pools import Pool
+    from tensorsweep.sweep.execution.clusters.pools import Pool
 
 
 def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
@@ -33,20 +33,22 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
     with Writer(LEDGER) as ledger, Progress(LOGS / "sweep.log") as progress:
         for place in ledger.damage[:3]:
             progress.say(f"{place} is damaged; its runs count as missing")
-        surveys = [survey(plan, experiment, ledger) for experiment in plan.active]
-        for found in surveys:
+        workloads = [find_workload(plan, experiment, ledger) for experiment in plan.active]
+        for found in workloads:
             progress.say(found.summary())
         recorder = Recorder(plan, ledger)
-        pool = choose_pool(plan, cluster, cores, surveys) if any(s.todo for s in surveys) else None
+        pool = (
+            choose_pool(plan, cluster, cores, workloads) if any(s.todo for s in workloads) else None
+        )
         recorder.declare()
         if pool is None:
             progress.say("Nothing to compute.")
             return []
         from tensorsweep.sweep.execution.driver import Driver  # Dask is needed only now
 
-        _share_runs(surveys)
-        backlogs = [Backlog(found, plan.storage, ledger) for found in surveys if found.todo]
-        del surveys, found
+        _share_runs(workloads)
+        backlogs = [Backlog(found, plan.storage, ledger) for found in workloads if found.todo]
+        del workloads, found
         began = time.monotonic()
 
         def tick() -> None:
@@ -80,13 +82,13 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
         return [
             f"{experiment.name}: {plural(count, 'run')} of {message}"
             for experiment in plan.active
-            for message, count in survey(plan, experiment, ledger).failures.most_common(5)
+            for message, count in find_workload(plan, experiment, ledger).failures.most_common(5)
         ]
 
 
-def _share_runs(surveys: list[Survey]) -> None:
+def _share_runs(workloads: list[Workload]) -> None:
     """Leave a run that several grids ask for to the one with the longest timeout."""
-    grids = [found for found in surveys if not found.experiment.meta.searched]
+    grids = [found for found in workloads if not found.experiment.meta.searched]
     uses = Counter(point.part.id for found in grids for point in found.experiment.points)
     taken: set[Key] = set()
     for found in sorted(grids, key=lambda one: -(one.experiment.timeout or inf)):
@@ -100,13 +102,13 @@ def _share_runs(surveys: list[Survey]) -> None:
         found.todo = mine
 
 
-def choose_pool(plan: Plan, cluster: Cluster, cores: int, surveys: list[Survey]) -> "Pool":
+def choose_pool(plan: Plan, cluster: Cluster, cores: int, workloads: list[Workload]) -> "Pool":
     """The cluster, not yet started. Refuses a run that none of its workers could hold."""
-    from tensorsweep.sweep.execution.pools import LocalPool, Pool
-    from tensorsweep.sweep.execution.slurm import SlurmPool
+    from tensorsweep.sweep.execution.clusters.pools import LocalPool, Pool
+    from tensorsweep.sweep.execution.clusters.slurm import SlurmPool
 
-    need, name = max((peak_memory(found), found.experiment.name) for found in surveys)
-    runs = sum(found.remaining for found in surveys)
+    need, name = max((peak_memory(found), found.experiment.name) for found in workloads)
+    runs = sum(found.remaining for found in workloads)
     pool: Pool
     if cluster.kind == "slurm":
         pool = SlurmPool(cluster, need)
@@ -124,7 +126,7 @@ def choose_pool(plan: Plan, cluster: Cluster, cores: int, surveys: list[Survey])
     return pool
 
 
-def peak_memory(found: Survey) -> int:
+def peak_memory(found: Workload) -> int:
     """What the largest run that is still to come needs."""
     points = found.experiment.points
     coming = range(len(points)) if found.unplaced else {index[0] for index in found.todo}

@@ -1,0 +1,1 @@
+"""The datasets that a config can ask for by name."""

@@ -1,0 +1,104 @@
+"""Turn a column's text into numbers or labels, refusing whatever could be read in two ways."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import takewhile
+from math import isfinite, nan
+from unicodedata import normalize
+
+import numpy as np
+
+from tensorsweep.data.readers.tables import Column
+from tensorsweep.data.reading import plain
+from tensorsweep.errors import InputError
+
+MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-"))
+
+_NUMBER = (
+    r"[-+]?(?=[{point}]?\d)([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{point}]\d*)?(e[-+]?\d+)?"
+)
+_PLAIN = {point: re.compile(rf"[-+{point}0-9eE]*") for point in ".,"}
+_SYNTAX = {
+    ".": re.compile(_NUMBER.format(point=".", group=",")),
+    ",": re.compile(_NUMBER.format(point=",", group=".")),
+}
+
+
+def blank_missing(column: Column, codes: Sequence[str] = ()) -> Column:
+    """The column with an empty cell wherever a value is missing, or is one of `codes`."""
+    missing = MISSING | set(map(label, codes))
+    blank = {cell for cell in set(column.cells) if label(cell) in missing}
+    return replace(column, cells=["" if cell in blank else cell for cell in column.cells])
+
+
+def label(text: str) -> str:
+    """One spelling for a label or an id: `" ADHD "` is `"adhd"`, and `"01.0"` is `"1"`."""
+    text = plain(text)
+    if not re.search(r"\d", text):
+        return normalize("NFKC", text).removesuffix(".")
+    # Three zeros after the mark may be a thousand.
+    whole = re.fullmatch(r"(?:\+|([-−]))?0*(\d+)(?:[.,](?!000$)0*)?", text)
+    if whole:
+        return ("-" if whole[1] and whole[2] != "0" else "") + whole[2]
+    if re.fullmatch(r"[-+]?\d\.\d+e\+\d+", text) and float(text).is_integer():
+        return str(int(float(text)))  # As numpy.savetxt writes a whole number.
+    return text
+
+
+def labels(column: Column) -> np.ndarray:
+    """The `label` of each cell."""
+    spelling = {cell: label(cell) for cell in set(column.cells)}
+    return np.array([spelling[cell] for cell in column.cells])
+
+
+def number(text: str) -> float | None:
+    """The value of `text` under either decimal mark, or None if it is no number."""
+    return next((value for point in _SYNTAX if (value := _parse(text, point)) is not None), None)
+
+
+def numbers(column: Column, decimal: str | None = None) -> np.ndarray:
+    """The column's values, with NaN for an empty cell. `decimal` is the mark, if it is known."""
+    cells, points = column.cells, decimal or ".,"
+    fitting = [values for point in points if (values := _reading(cells, point)) is not None]
+    if not fitting:
+        parsed = ([_parse(cell, point) for cell in cells] for point in points)
+        index = min(parsed, key=lambda reading: reading.count(None)).index(None)
+        fix = (
+            "correct it, or list it under `missing` to leave such samples out"
+            if number(cells[index]) is None
+            else "use one decimal mark throughout"
+        )
+        raise InputError(f"{column.at(index)}: {cells[index]!r} is not a number here; {fix}")
+    first, last = fitting[0], fitting[-1]
+    for index in np.flatnonzero((first != last) & ~np.isnan(first)).tolist():
+        # Semicolons are the separator where a point groups thousands. Elsewhere 1.234 is plain.
+        if "," in cells[index] or column.separator == ";":
+            raise InputError(
+                f"{column.at(index)}: {cells[index]!r} may be {first[index]:g} or "
+                f'{last[index]:g}; set decimal: "." or decimal: ","'
+            )
+    return first
+
+
+def _reading(cells: list[str], point: str) -> np.ndarray | None:
+    """The values under this decimal mark, or None if some cell has none."""
+    if _PLAIN[point].fullmatch("".join(cells)):
+        with suppress(ValueError):
+            values = np.array([cell.replace(point, ".") or "nan" for cell in cells], float)
+            if not np.isinf(values).any():
+                return values
+    parsed = list(takewhile(lambda value: value is not None, (_parse(c, point) for c in cells)))
+    return np.array(parsed, float) if len(parsed) == len(cells) else None
+
+
+def _parse(cell: str, point: str) -> float | None:
+    if not cell:
+        return nan
+    text = plain(cell).replace("−", "-").replace("’", "'")
+    if not _SYNTAX[point].fullmatch(text):
+        return None
+    group = "," if point == "." else "."
+    value = float(text.replace(group, "").replace(" ", "").replace("'", "").replace(point, "."))
+    return value if isfinite(value) else None

@@ -1,0 +1,15 @@
+"""The sources of real labelled data, by the names that a config gives them."""
+
+REGRESSION_SOURCES = {
+    "file": f"{__name__}.file:RegressionFile",
+    "sugar": f"{__name__}.small_sets:Sugar",
+    "covid19": f"{__name__}.small_sets:Covid19Severity",
+}
+CLASSIFICATION_SOURCES = {
+    "file": f"{__name__}.file:ClassificationFile",
+    "covid19": f"{__name__}.small_sets:Covid19",
+    "mnist": f"{__name__}.small_sets:Mnist",
+    "kki": f"{__name__}.small_sets:Kki",
+    "indian_pines": f"{__name__}.indian_pines:IndianPines",
+    "adhd200": f"{__name__}.adhd200:Adhd200",
+}

@@ -1,0 +1,136 @@
+"""ℓ1 sparse coding, min ½‖y − Dx‖² + α‖x‖₁, by FISTA on a working set.
+
+Few atoms matter to one signal, so FISTA runs on those alone, where a step is cheap and can be
+long. Atoms that break the optimality conditions join the set until none is left.
+"""
+
+import numpy as np
+from numba import njit
+from scipy.sparse import csr_array
+
+from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.blocks import code_in_blocks
+
+MOST_SETS, MOST_STEPS, MOST_JOINING = 200, 1000, 16
+
+
+def shrink_codes(
+    signals: np.ndarray, dictionary: Dictionary, alpha: float, tol: float = 1e-3
+) -> tuple[csr_array, np.ndarray]:
+    """The codes and the squared residual norms of signals (n, m) of the dictionary's dtype.
+
+    The optimality conditions hold to about `tol` × `alpha`.
+    """
+    settings = float(alpha), float(alpha * tol)
+    limit = len(dictionary.atoms)
+    return code_in_blocks(signals, dictionary, alpha**2, limit, _shrink_block, *settings)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _shrink_block(
+    correlations: np.ndarray,
+    gram: np.ndarray,
+    rows: np.ndarray,
+    residuals: np.ndarray,
+    counts: np.ndarray,
+    taken: np.ndarray,
+    weights: np.ndarray,
+    alpha: float,
+    slack: float,
+) -> int:
+    """A kernel for `code_in_blocks`."""
+    p, total = len(gram), 0
+    pull = np.empty(p, gram.dtype)
+    for signal in range(len(rows)):
+        start, members, x, size = correlations[signal], taken[total:], weights[total:], 0
+        explained, precision = 0.0, 0.0
+        for _ in range(MOST_SETS):
+            # pull = Dᵀ(y − Dx), blanked for the members.
+            for a in range(p):
+                pull[a] = start[a]
+            for i in range(size):
+                atom, value = members[i], x[i]
+                for a in range(p):
+                    pull[a] -= value * gram[atom, a]
+            explained = 0.0
+            for i in range(size):
+                explained += np.float64(x[i]) * (start[members[i]] + pull[members[i]])
+                pull[members[i]] = 0
+            grown, excess = _admit(pull, alpha + 2 * slack, members, x, size)
+            if grown == size and precision <= slack:
+                break
+            # A set that is still growing is not worth solving exactly.
+            precision = max(slack, 0.2 * excess)
+            size = _fista(gram, start, members[:grown], x[:grown], alpha, precision)
+        residuals[rows[signal]] = max(residuals[rows[signal]] - explained, 0.0)
+        counts[rows[signal]] = size
+        total += size
+    return total
+
+
+@njit(cache=True, fastmath=True)
+def _admit(
+    pull: np.ndarray, bound: float, members: np.ndarray, x: np.ndarray, size: int
+) -> tuple[int, float]:
+    """Append the atoms that exceed `bound` by at least half as much as the worst, at zero.
+
+    Returns the new size and the worst excess.
+    """
+    found = size
+    for a in range(len(pull)):
+        if abs(pull[a]) > bound:
+            members[found] = a
+            found += 1
+    worst = bound
+    for i in range(size, found):
+        worst = max(worst, abs(pull[members[i]]))
+    grown = size
+    for i in range(size, found):
+        if abs(pull[members[i]]) >= (bound + worst) / 2 and grown < size + MOST_JOINING:
+            members[grown], x[grown] = members[i], 0
+            grown += 1
+    return grown, worst - bound
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _fista(
+    gram: np.ndarray,
+    start: np.ndarray,
+    members: np.ndarray,
+    x: np.ndarray,
+    alpha: float,
+    slack: float,
+) -> int:
+    """Minimise over the members from `x`, move the non-zeros to the front and count them."""
+    size = len(members)
+    small, state = np.empty((size, size)), np.zeros((4, size))
+    point, new, target, curvature = state[0], state[1], state[2], state[3]
+    for i in range(size):
+        point[i], target[i] = x[i], start[members[i]]
+        for j in range(size):
+            small[i, j] = gram[members[i], members[j]]
+            # By Gershgorin's theorem this diagonal dominates the Hessian.
+            curvature[i] += abs(small[i, j])
+    speed = 1.0
+    for _ in range(MOST_STEPS):
+        gap = turn = 0.0
+        for i in range(size):
+            value = target[i] + curvature[i] * point[i]
+            for j in range(size):
+                value -= small[i, j] * point[j]
+            new[i] = (value - min(max(value, -alpha), alpha)) / curvature[i]
+            gap = max(gap, curvature[i] * abs(new[i] - point[i]))
+            turn += curvature[i] * (new[i] - point[i]) * (new[i] - x[i])
+        previous = 1.0 if turn < 0 else speed
+        speed = (1 + np.sqrt(1 + 4 * previous * previous)) / 2
+        for i in range(size):
+            point[i] = new[i] + (previous - 1) / speed * (new[i] - x[i])
+            x[i] = new[i]
+        if gap <= slack:
+            break
+    kept = 0
+    for i in range(size):
+        if x[i] != 0:
+            members[kept], x[kept] = members[i], x[i]
+            kept += 1
+    return kept

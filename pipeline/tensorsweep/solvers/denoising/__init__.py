@@ -1,0 +1,1 @@
+"""Denoising an image or a volume through its patches."""

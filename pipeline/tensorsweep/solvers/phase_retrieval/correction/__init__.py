@@ -1,0 +1,1 @@
+"""Corrections that let an estimate leave its low-rank model."""

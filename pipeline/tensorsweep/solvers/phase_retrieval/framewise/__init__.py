@@ -1,0 +1,1 @@
+"""Phase retrieval of each frame alone."""

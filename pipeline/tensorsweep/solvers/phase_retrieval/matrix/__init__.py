@@ -1,0 +1,1 @@
+"""Phase retrieval of frames that form a low-rank matrix."""

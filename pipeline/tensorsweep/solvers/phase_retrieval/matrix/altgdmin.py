@@ -1,0 +1,46 @@
+"""AltGDMin: a gradient step for the shared basis, and a full solve for each frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorsweep.solvers.parameters import count, one_of
+from tensorsweep.solvers.phase_retrieval.flow import rwf_step
+from tensorsweep.solvers.phase_retrieval.least_squares import along_frames, least_squares
+from tensorsweep.solvers.phase_retrieval.matrix.model import MatrixModel
+from tensorsweep.solvers.phase_retrieval.measurements import Measurements
+from tensorsweep.solvers.phase_retrieval.reduced import Reduced
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AltGDMin(MatrixModel):
+    """Minimise Σ_k ‖y_k − |A_k* U b_k|‖² over U (pixels, rank) and each b_k.
+
+    The method of Nayer and Vaswani (arXiv 2102.10217): AltMinLowRaP with one gradient step and a
+    QR in place of the least squares for U. The step's length is the exact one for fixed phases.
+
+    Parameters:
+        rwf_iter: The most RWF steps for the b_k in each alternation.
+        scaled: Scale the gradient by (B*B)⁻¹, so that weak components move as fast as strong
+            ones. False gives the plain gradient, which is slow on ill-conditioned signals.
+    """
+
+    rwf_iter: int = 25
+    scaled: bool = True
+    max_iter: int = 1000
+
+    def check_shape(self, shape: tuple[int, ...]) -> None:
+        super().check_shape(shape)
+        count("rwf_iter", self.rwf_iter)
+        one_of("scaled", self.scaled, (True, False))
+
+    def _update_coefficients(
+        self, data: Measurements, reduced: Reduced, b: np.ndarray
+    ) -> np.ndarray:
+        return reduced.flow(b, self.rwf_iter, rwf_step(data))
+
+    def _update_basis(
+        self, data: Measurements, b: np.ndarray, x: np.ndarray, z: np.ndarray, target: np.ndarray
+    ) -> np.ndarray:
+        loadings = np.linalg.qr(b)[0] if self.scaled else b / (np.linalg.norm(b) or 1)
+        return least_squares(data, x, z, target, along_frames(loadings), steps=1)[0]

@@ -1,0 +1,36 @@
+"""The block updates of a Tucker model: Algorithm 3 of Kwon's thesis."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from tensorsweep.algebra.operators.base import phase
+from tensorsweep.algebra.tucker_manifold import Tucker
+from tensorsweep.solvers.phase_retrieval.flow import rwf_step
+from tensorsweep.solvers.phase_retrieval.least_squares import least_squares
+from tensorsweep.solvers.phase_retrieval.measurements import Measurements
+from tensorsweep.solvers.phase_retrieval.reduced import Reduced, split
+
+_RWF_STEPS, _CG_STEPS = 25, 50
+
+
+def alternate(
+    data: Measurements, point: Tucker
+) -> Iterator[tuple[tuple[Tucker, np.ndarray], float]]:
+    """RWF for each row of the frame factor; then, for those phases, least squares for the row
+    factor (4.16), the column factor (4.17) and the core (4.15).
+
+    Each least squares runs over the signals that its block can reach, so no Kronecker product is
+    formed. A change within one block is retracted exactly.
+    """
+    while True:
+        b, basis = split(point.full, point.factors[0])
+        reduced = Reduced(data, basis)
+        b, z = reduced.rescue(reduced.flow(b, _RWF_STEPS, rwf_step(data)))
+        point, target = point.retract(reduced.frames(b)), data.y * phase(z)
+        for mode in (1, 2, None):
+            block = point.along_core if mode is None else partial(point.along_factor, mode=mode)
+            x, z = least_squares(data, point.full, z, target, block, _CG_STEPS)
+            point = point.retract(x)
+        yield (point, z), data.loss(z)

@@ -1,0 +1,1 @@
+"""Regressors and classifiers of tensors, on one core."""

@@ -1,0 +1,1 @@
+"""Bayesian regression on a sparse Tucker tensor."""

@@ -1,0 +1,1 @@
+"""Baselines that flatten the samples."""

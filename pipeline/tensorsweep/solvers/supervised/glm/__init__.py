@@ -1,0 +1,1 @@
+"""Low-rank classifiers, by alternating Newton steps."""

@@ -1,0 +1,1 @@
+"""Projected gradient descent on low-rank coefficients."""

@@ -1,0 +1,116 @@
+"""Projected gradient descent on ‖y − AB‖² + α‖B‖², with a fixed step or an accelerated one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tensorsweep.errors import DivergedError
+from tensorsweep.solvers.supervised.design import Design
+from tensorsweep.solvers.supervised.regressor import Fit
+from tensorsweep.solvers.supervised.whitening import Basis
+
+Projection = Callable[[np.ndarray], np.ndarray]
+
+_MEMORY = 4
+_WINDOW = 3
+_MOST_REJECTIONS = 5
+
+
+@dataclass(frozen=True)
+class Point:
+    """An iterate, with the negative gradient there and the residual whose square is the loss."""
+
+    coef: np.ndarray
+    residual: np.ndarray
+    descent: np.ndarray
+    loss: float
+
+
+@dataclass(frozen=True)
+class Objective:
+    """(‖y − AB‖² + alpha ‖B‖²) / n, as a function of B's coordinates in `basis`."""
+
+    design: Design
+    alpha: float = 0.0
+    basis: Basis = field(default_factory=Basis)
+
+    def at(self, coordinates: np.ndarray) -> Point:
+        coef = self.basis.filter(coordinates)
+        residual, descent = self.design.residual_and_descent(coef)
+        residual *= self.design.train
+        if self.alpha:
+            residual = np.concatenate([residual, np.sqrt(self.alpha) * coef.ravel()])
+            descent -= self.alpha * coef
+        loss = float(residual @ residual) / self.design.n
+        return Point(coordinates, residual, self.basis.filter(descent), loss)
+
+    def exact_step(self, direction: np.ndarray) -> float:
+        """The inverse of the curvature along `direction`."""
+        coef = self.basis.filter(direction)
+        change = self.design.forward(coef)[self.design.train]
+        curvature = change @ change + self.alpha * np.vdot(coef, coef)
+        return float(np.vdot(direction, direction) / curvature) if curvature else 1.0
+
+
+def fixed_descent(
+    objective: Objective, project: Projection, step: float, max_iter: int, tol: float
+) -> Fit:
+    """B ← H(B + step Aᵀ(y − AB)) from zero, until B's relative move is below step · tol / 10."""
+    point, losses = objective.at(np.zeros(objective.design.shape)), []
+    for _ in range(max_iter):
+        previous = point.coef
+        point = objective.at(project(previous + step * point.descent))
+        losses.append(point.loss)
+        if not point.loss < 1e12:
+            raise DivergedError(f"the step {step} is too long for this design; use step: auto")
+        if np.linalg.norm(point.coef - previous) <= step * tol / 10 * np.linalg.norm(point.coef):
+            return Fit(point.coef, losses)
+    return Fit(point.coef, losses, f"it was still moving after {max_iter} steps; raise max_iter")
+
+
+def accelerated_descent(
+    objective: Objective, project: Projection, start: np.ndarray | None, max_iter: int, tol: float
+) -> Fit:
+    """Step from the best affine combination of the last few iterates.
+
+    Residuals and gradients are affine in B, so that combination costs no pass over the design.
+    Without the projection this is the method of conjugate gradients. A step that raises the loss
+    is taken back and halved. `project` works in the objective's basis; `start` and the result
+    are plain coefficients.
+    """
+    basis, design = objective.basis, objective.design
+    first = np.zeros(design.shape) if start is None else project(basis.unfilter(start))
+    history = [objective.at(first)]
+    descent = history[0].descent
+    # The step suits the curvature along the set, which is far gentler than that across it.
+    step = 0.7 * objective.exact_step(
+        project(first + objective.exact_step(descent) * descent) - first
+    )
+    accepted, losses, rejections = [history[0].loss], [], 0
+    for _ in range(max_iter):
+        point = objective.at(project(_extrapolate(history, step)))
+        if point.loss < accepted[-1]:
+            history, rejections = [*history, point][-_MEMORY:], 0
+            accepted.append(point.loss)
+        else:
+            history, rejections, step = history[-1:], rejections + 1, step / 2
+        losses.append(accepted[-1])
+        slow = len(accepted) > _WINDOW and accepted[-1 - _WINDOW] < (1 + _WINDOW * tol) * losses[-1]
+        if slow or losses[-1] < (4 * design.eps) ** 2 or rejections > _MOST_REJECTIONS:
+            return Fit(basis.filter(history[-1].coef), losses)
+    trouble = f"the loss was still falling after {max_iter} steps; add samples or raise max_iter"
+    return Fit(basis.filter(history[-1].coef), losses, trouble)
+
+
+def _extrapolate(history: list[Point], step: float) -> np.ndarray:
+    """The gradient step from the affine combination of `history` with the least residual."""
+    *older, last = history
+    weights = np.zeros(0)
+    if older:
+        changes = np.stack([last.residual - point.residual for point in older], axis=1)
+        weights = np.linalg.lstsq(changes, last.residual, rcond=1e-6)[0]
+    result = (1 - weights.sum()) * (last.coef + step * last.descent)
+    for weight, point in zip(weights, older, strict=True):
+        result += weight * (point.coef + step * point.descent)
+    return result

@@ -1,0 +1,173 @@
+"""Turn the ledger into an experiment's labelled dataset."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tensorsweep.results.meta import Metric
+from tensorsweep.results.status import SCORED, Status
+from tensorsweep.results.store import Results
+from tensorsweep.sweep.config.values import canonical, label
+from tensorsweep.sweep.ledger.history import History
+from tensorsweep.sweep.ledger.records import Run
+from tensorsweep.sweep.ledger.segments import Ledger
+from tensorsweep.sweep.planning import threshold
+from tensorsweep.sweep.planning.plan import RESULTS, Experiment, Plan
+from tensorsweep.sweep.planning.run_table import RunTable, make_run_table, succeeded, unit_axis
+
+Runs = Sequence[Run | None]
+
+
+def aggregate(plan: Plan, experiment: Experiment, ledger: Ledger) -> Results:
+    meta = experiment.meta
+    if meta.skipped:
+        return Results(meta, xr.Dataset(), xr.Dataset(), RESULTS)
+    run_table, history = make_run_table(experiment, ledger), History(plan, experiment, ledger)
+    runs: list[Run | None] = []
+    previous: list[Run | None] = []
+    changes: dict[int, str] = {}
+    for index, key, infeasible in run_table:
+        declined = Run(*key, Status.INFEASIBLE, message=infeasible) if infeasible else None
+        runs.append(declined or ledger.runs.get(key))
+        previous.append(old := history.previous(index))
+        if old:
+            changes[index[1]] = history.reason(index, old)
+
+    table = _Table(run_table)
+    names = _metric_names(runs, meta.metrics)
+    data = table.metrics(runs, names) | table.chosen(runs)
+    data["status"] = table.statuses(runs)
+    data["seconds"] = table.numbers(run and run.seconds for run in runs)
+    data["iterations"] = table.numbers(run and run.iterations for run in runs)
+    if meta.success:
+        data |= _success(experiment, table, runs)
+    details = {
+        "message": table.texts(run.message if run else "" for run in runs),
+        "estimate": table.texts(run.estimate if run else "" for run in runs),
+    }
+    if changes:
+        details |= {f"previous_{k}": v for k, v in table.metrics(previous, names).items()}
+        details["previous_status"] = table.statuses(previous)
+
+    computed = [run for run in runs if run and run.status is not Status.INFEASIBLE]
+    used = sorted({ledger.batches[batch].environment for batch in {run.batch for run in computed}})
+    solvers = {}
+    for (name, info), settings in zip(meta.solvers.items(), experiment.setting_of, strict=True):
+        reasons = sorted({changes[k] for k in np.unique(settings).tolist() if k in changes})
+        solvers[name] = info.model_copy(update={"changed": "; ".join(reasons) or None})
+    update = {
+        "metrics": {k: meta.metrics.get(k) or Metric(label=k, better=None) for k in names},
+        "solvers": solvers,
+        "environments": [ledger.environments[k].facts for k in used if k in ledger.environments],
+        "compute_seconds": sum(run.seconds or 0.0 for run in computed),
+    }
+    return Results(
+        meta.model_copy(update=update),
+        xr.Dataset(data, table.coords),
+        xr.Dataset(details, table.coords),
+        RESULTS,
+    )
+
+
+class _Table:
+    """Spreads one value for each distinct run over the cells of the dataset."""
+
+    def __init__(self, run_table: RunTable) -> None:
+        experiment = run_table.experiment
+        self.run_table = run_table
+        labels = dict(list(experiment.dims.items())[: run_table.cells.ndim - 1])
+        labels["replicate"] = list(range(experiment.replicates))
+        self.dims = list(labels)
+        columns = {dim: (dim, values) for dim, values in labels.items()} | experiment.coords
+        self.coords = {name: (dim, _array(values)) for name, (dim, values) in columns.items()}
+
+    def numbers(self, values: Iterable[Any]) -> xr.Variable:
+        return xr.Variable(self.dims, np.array([*values, None], float)[self.run_table.cells])
+
+    def texts(self, values: Iterable[str], unplaced: str = "") -> xr.Variable:
+        return xr.Variable(self.dims, np.array([*values, unplaced], object)[self.run_table.cells])
+
+    def statuses(self, runs: Runs) -> xr.Variable:
+        pending = Status.PENDING.value
+        return self.texts((run.status.value if run else pending for run in runs), pending)
+
+    def metrics(self, runs: Runs, names: list[str]) -> dict[str, xr.Variable]:
+        rows = [(run and run.metrics) or {} for run in runs]
+        return {name: self.numbers(row.get(name) for row in rows) for name in names}
+
+    def chosen(self, runs: Runs) -> dict[str, xr.Variable]:
+        rows = [(run and run.chosen) or {} for run in runs]
+        variables = {}
+        for name in sorted(set().union(*rows)):
+            values = [row.get(name) for row in rows]
+            if all(value is None or type(value) in (int, float) for value in values):
+                variables[f"chosen_{name}"] = self.numbers(values)
+            else:
+                texts = (label(canonical(row[name])) if name in row else "" for row in rows)
+                variables[f"chosen_{name}"] = self.texts(texts)
+        return variables
+
+
+def _array(labels: list[Any]) -> np.ndarray:
+    """Text is stored with variable length, since a fixed width can truncate a label."""
+    return np.array(labels, object if isinstance(labels[0], str) else None)
+
+
+def _metric_names(runs: Runs, declared: Iterable[str]) -> list[str]:
+    """Those that some run has, in the declared order; all declared if no run has any."""
+    found = set().union(*(run.metrics for run in runs if run and run.metrics))
+    return [k for k in declared if k in found or not found] + sorted(found.difference(declared))
+
+
+def _success(experiment: Experiment, table: _Table, runs: Runs) -> dict[str, xr.Variable]:
+    success = experiment.meta.success
+    assert success
+    outcome = table.numbers(
+        succeeded(run, success) if run and run.status is not Status.INFEASIBLE else None
+        for run in runs
+    )
+    variables = {"success": outcome}
+    if not success.axis:
+        return variables
+    axis, back = unit_axis(experiment)
+    if (levels := table.run_table.levels) is not None:
+        placed = np.array([*experiment.dims[success.axis], np.nan])[levels]
+        variables[success.axis] = xr.Variable(table.dims, placed)
+        along = ["replicate"]
+        places = xr.Variable(table.dims, axis[levels])
+    else:
+        along = [success.axis, "replicate"]
+        places = xr.Variable(success.axis, axis).set_dims(outcome.sizes)
+    dims = [dim for dim in table.dims if dim not in along]
+    shape = tuple(outcome.sizes[dim] for dim in dims)
+    pending = table.numbers(run is None for run in runs) != 0
+    scored = table.numbers(run is not None and run.status in SCORED for run in runs) == 1
+    blocks = (outcome, places, pending, scored & outcome.isnull())
+    ys, us, waiting, unjudged = (block.transpose(*dims, *along).values for block in blocks)
+    varies = [success.axis in info.axes for info in experiment.meta.solvers.values()]
+    points = np.full((*shape, len(threshold.RATES), 3), np.nan)
+    statuses = np.full(shape, "unresolved", object)
+    seen: dict[bytes, threshold.Estimate] = {}
+    for cell in np.ndindex(shape):
+        known = ~np.isnan(ys[cell])
+        if waiting[cell].any():
+            statuses[cell] = "pending"
+        elif unjudged[cell].any():
+            statuses[cell] = "no metric"
+        elif known.any() and not varies[cell[0]] and np.ptp(ys[cell][known]):
+            statuses[cell] = "no trend"
+        elif known.any():
+            if (name := ys[cell].tobytes() + us[cell].tobytes()) not in seen:
+                seen[name] = threshold.estimate(
+                    us[cell][known], ys[cell][known], known.nonzero()[-1]
+                )
+            statuses[cell], points[cell] = seen[name].status, back(np.array(seen[name].points))
+    variables["threshold_status"] = xr.Variable(dims, statuses)
+    for row, rate in enumerate(threshold.RATES):
+        for column, end in enumerate(("", "_low", "_high")):
+            variables[f"threshold_{rate * 100:.0f}{end}"] = xr.Variable(
+                dims, points[..., row, column]
+            )
+    return variables

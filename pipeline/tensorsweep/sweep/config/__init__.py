@@ -1,0 +1,1 @@
+"""The config: its schema, the grid language, and plug-ins by name."""

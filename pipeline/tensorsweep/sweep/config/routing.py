@@ -1,0 +1,214 @@
+"""Send each axis of an experiment to the data source or to the solvers that take it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tensorsweep.errors import InputError
+from tensorsweep.problems.api import Source
+from tensorsweep.problems.spec import Problem
+from tensorsweep.sweep.config import schema as config
+from tensorsweep.sweep.config.grid import Axis, Binding, bind, is_tie, name_own_axes, read_axis
+from tensorsweep.sweep.config.mistakes import at, unknown
+from tensorsweep.sweep.config.plugins import Named, find
+from tensorsweep.sweep.config.values import canonical, distinct, expand, labels, text
+from tensorsweep.sweep.planning.threshold import LEVELS
+
+RESERVED = ("solver", "replicate", "status", "seconds", "iterations", "success", "details")
+
+
+@dataclass
+class Solver:
+    named: Named
+    written: dict[str, Any]
+    bindings: dict[str, Binding] = field(default_factory=dict)
+    tune: dict[str, list[Any]] = field(default_factory=dict)
+
+
+class Routing:
+    """An experiment's axes, and the bindings of its data source and of each solver."""
+
+    def __init__(self, written: config.Experiment, problem: Problem, folder: Path) -> None:
+        self.axes: dict[str, Axis] = {}
+        self.coords: dict[str, tuple[str, list[Any]]] = {}
+        self.solvers: dict[str, Solver] = {}
+        self.searched = written.search.axis if written.search else None
+        self._reserved = {*RESERVED, *problem.metrics, *written.metrics}
+        for label, block in written.solvers.items():
+            with at(f"solvers.{label}"):
+                block = dict(block or {})
+                named = find("solver", block.pop("use", label), problem.solvers, folder)
+                self.solvers[label] = Solver(named, block)
+        self._data, grid = dict(written.data), dict(written.grid)
+        self._find_sources(grid, problem, folder)
+        self._add_search(grid, written.search)
+
+        self._to_data: dict[str, Binding] = {}
+        self._to_solvers: dict[str, Binding] = {}
+        self._shared_ties: dict[str, Any] = {}
+        self._every_axis: dict[str, Binding] = {}
+        self._followed = _leaders([written.data, written.grid, written.solvers])
+        for name, values in grid.items():
+            with at("search.axis" if name == self.searched else f"grid.{name}"):
+                self._route(name, values, grid)
+        with at("data"):
+            for name in self._data.keys() - self._fields:
+                raise unknown("parameter", name, self._fields)
+            self.data = bind(self._data, self._to_data, self._every_axis)
+        self._bind_solvers()
+        if self.searched:
+            self.searched = self._dim_name(self.searched, grid)
+            self.axes[self.searched] = self.axes.pop(self.searched)
+
+    def _find_sources(self, grid: dict[str, Any], problem: Problem, folder: Path) -> None:
+        columns = [grid, *(v["zip"] for v in grid.values() if isinstance(v, dict) and "zip" in v)]
+        columns = [block for block in columns if isinstance(block, dict)]
+        swept = [block["source"] for block in columns if "source" in block]
+        if not swept:
+            first = "synthetic" if "synthetic" in problem.sources else next(iter(problem.sources))
+            self._data.setdefault("source", first)
+        with at("grid.source" if swept else "data.source"):
+            names = expand(swept[0]) if swept else [self._data["source"]]
+            self.sources = {str(n): find("source", n, problem.sources, folder) for n in names}
+            for name, named in self.sources.items():
+                if not (isinstance(named.thing, type) and issubclass(named.thing, Source)):
+                    raise InputError(f"{name} must subclass tensorsweep.problems.api.Source")
+        self._fields = {"source"}.union(*(named.parameters for named in self.sources.values()))
+        for named in self.sources.values():
+            with at("data"):
+                for name, values in named.thing.expand(dict(self._data), folder).items():
+                    self._data.pop(name, None)
+                    grid[name] = [str(v) if isinstance(v, Path) else v for v in values]
+
+    def _add_search(self, grid: dict[str, Any], search: config.Search | None) -> None:
+        self.log_search = bool(search and (search.start > 0 if search.log is None else search.log))
+        if search:
+            if search.axis in grid:
+                raise InputError(f"{search.axis} is both searched and in the grid; keep one")
+            span = {"from": search.start, "to": search.to, "log": self.log_search}
+            grid[search.axis] = span | {"num": LEVELS}
+
+    def _is_whole(self, name: str) -> bool:
+        takers = [*self.sources.values(), *(solver.named for solver in self.solvers.values())]
+        return any(named.is_whole(name.rpartition(".")[2]) for named in takers)
+
+    def _dim_name(self, name: str, siblings: Collection[str]) -> str:
+        """`data.noise` shows as `noise`, or as `data_noise` if the short name is in use."""
+        short = name.rpartition(".")[2]
+        rivals = [other for other in siblings if other.rpartition(".")[2] == short]
+        if short == name and name in self._reserved:
+            raise InputError(
+                f"the dataset has a {name} already; write solver.{name} or data.{name}"
+            )
+        return short if len(rivals) < 2 and short not in self._reserved else name.replace(".", "_")
+
+    def _route(self, name: str, written: Any, grid: Mapping[str, Any]) -> None:
+        if is_tie(written):
+            parameter, side = self._side(name)
+            (self._data if side == "data" else self._shared_ties)[parameter] = written
+            return
+        dim, axis = self._dim_name(name, grid), read_axis(name, written, self._is_whole)
+        self._add_axis(dim, name, axis)
+        for column, values in axis.columns.items():
+            if column in self._every_axis:
+                raise InputError(f"{column} is on two axes; keep one")
+            self._every_axis[column] = Binding(values, dim)
+            parameter, side = self._side(column)
+            (self._to_data if side == "data" else self._to_solvers)[parameter] = Binding(
+                values, dim
+            )
+
+    def _add_axis(self, dim: str, name: str, axis: Axis, prefix: str = "") -> None:
+        if dim in self.coords or "/" in dim:
+            raise InputError(f"{dim} cannot name an axis here; rename it")
+        self.axes[dim] = axis
+        for column in [column for column in axis.columns if column != name]:
+            coord = self._dim_name(column, axis.columns)
+            coord = prefix + coord if coord in self.axes or coord in self.coords else coord
+            self.coords[coord] = (dim, labels(axis.columns[column]))
+
+    def _side(self, name: str) -> tuple[str, str]:
+        """The parameter that an axis sets, and whether that is the `data`'s or a `solver`'s."""
+        side, _, parameter = name.rpartition(".")
+        takers = [k for k, solver in self.solvers.items() if parameter in solver.named.parameters]
+        free = [label for label in takers if parameter not in self.solvers[label].written]
+        if parameter in self._fields and side in ("", "data"):
+            if free and not side:
+                raise InputError(
+                    f"both the data source and the solver {free[0]} take {name}; "
+                    f"write data.{name} or solver.{name}"
+                )
+            if parameter in self._data:
+                raise InputError(f"{parameter} is also set under data; keep one of the two")
+            return parameter, "data"
+        if (takers and side in ("", "solver")) or name in self._followed:
+            return parameter, "solver"
+        known = self._fields.union(*(solver.named.parameters for solver in self.solvers.values()))
+        raise InputError(f"no source or solver here takes it: {unknown('axis', name, known)}")
+
+    def _bind_solvers(self) -> None:
+        own: dict[str, dict[str, Axis]] = {label: {} for label in self.solvers}
+        for label, solver in self.solvers.items():
+            block = solver.written.get("grid", {})
+            with at(f"solvers.{label}.grid"):
+                if not isinstance(block, dict):
+                    raise InputError("should be a mapping from parameters to their values")
+                for name, values in block.items():
+                    with at(name):
+                        own[label][name] = read_axis(name, values, solver.named.is_whole)
+        dims = name_own_axes(own, {*self.axes, *self.coords, *self._reserved})
+        defaults = {}
+        for name in self._fields:
+            known_to = [s.parameters[name] for s in self.sources.values() if name in s.parameters]
+            values = distinct([parameter.default for parameter in known_to])
+            if len(values) == 1 and isinstance(values[0], int | float | str | tuple):
+                defaults[name] = Binding(canonical(values))
+        outer = defaults | self._every_axis | self.data
+        for label, solver in self.solvers.items():
+            with at(f"solvers.{label}"):
+                known = {k: v for k, v in self._to_solvers.items() if k in solver.named.parameters}
+                mine: dict[str, Binding] = {}
+                for name, axis in own[label].items():
+                    if (dim := dims[label, name]) not in self.axes:
+                        self._add_axis(dim, name, axis, prefix=f"{label}_")
+                    mine |= {column: Binding(v, dim) for column, v in axis.columns.items()}
+                self._bind_solver(solver, known, mine, outer)
+
+    def _bind_solver(
+        self,
+        solver: Solver,
+        shared: dict[str, Binding],
+        own: dict[str, Binding],
+        outer: Mapping[str, Binding],
+    ) -> None:
+        takes = solver.named.parameters.keys() - own.keys()
+        written = {name: tie for name, tie in self._shared_ties.items() if name in takes}
+        written |= {name: value for name, value in solver.written.items() if name != "grid"}
+        for name in written.keys() & own.keys():
+            raise InputError(f"{name} is set both here and under its grid; keep one")
+        for name, value in sorted(written.items()):
+            if isinstance(value, dict) and "tune" in value:
+                with at(f"{name}.tune"):
+                    if len(value) > 1:
+                        raise InputError("takes only values; the experiment sets validation_folds")
+                    if name in _leaders(written):
+                        raise InputError("another parameter cannot follow one that is tuned")
+                    values = distinct(
+                        expand(written.pop(name)["tune"], solver.named.is_whole(name))
+                    )
+                    numeric = all(isinstance(entry, int | float) for entry in values)
+                    solver.tune[name] = sorted(values, key=float if numeric else text)
+                shared.pop(name, None)
+            elif isinstance(value, dict) and value.keys() & {"from", "zip"}:
+                raise InputError(f"to sweep {name}, put it under grid; to choose it, under tune")
+        solver.bindings = bind(written, shared | own, outer)
+        solver.named.check_names(solver.bindings | solver.tune)
+
+
+def _leaders(written: Any) -> set[str]:
+    """Every name that some tie follows."""
+    if is_tie(written):
+        return {str(written["same_as"])}
+    nested = written.values() if isinstance(written, dict) else written
+    return set().union(*map(_leaders, nested)) if isinstance(written, dict | list) else set()

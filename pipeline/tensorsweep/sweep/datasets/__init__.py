@@ -1,0 +1,1 @@
+"""The zarr stores of an experiment's data."""

@@ -1,0 +1,1 @@
+"""Where the workers run. One module a kind of cluster."""

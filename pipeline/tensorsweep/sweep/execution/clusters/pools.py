@@ -1,0 +1,88 @@
+"""Dask clusters to compute on. Each is closed to other users unless the config says otherwise."""
+
+import logging
+from collections.abc import Collection
+from contextlib import ExitStack
+from importlib.util import find_spec
+from typing import Any
+
+import dask
+from distributed import Client, LocalCluster
+from distributed.system import MEMORY_LIMIT
+
+from tensorsweep.errors import InputError, SweepError
+from tensorsweep.sweep.config.schema import Cluster
+
+LOOPBACK = "127.0.0.1"
+
+
+class Pool:
+    """Workers that the driver sends tasks to. This base attaches to a running scheduler."""
+
+    client: Client
+    shared_memory: float = float("inf")
+    """What all runs in flight may use together."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.run_memory: int | None = cluster.memory
+        """What one run may use; if None, its share of whatever its worker has."""
+
+    def start(self, stack: ExitStack) -> None:
+        try:
+            self.client = stack.enter_context(Client(self.cluster.address, timeout=20))
+        except (OSError, TypeError, ValueError) as error:
+            raise SweepError(f"cannot attach to {self.cluster.address}: {error}") from None
+
+    def tend(self, wanted: int, workers: Collection[str], busy: Collection[str]) -> str:
+        """Keep about `wanted` workers, given the names of those connected. Say what is awaited."""
+        return "" if workers else "waiting for workers to join"
+
+    def epitaph(self, worker: str) -> tuple[str, bool]:
+        """Why a worker went, and whether it was because its time was up."""
+        return "its worker was lost", False
+
+    def _private(self, stack: ExitStack) -> dict[str, Any]:
+        """Close Dask's web pages, and return the options that keep their port on loopback."""
+        if self.cluster.dashboard and not find_spec("bokeh"):
+            raise InputError("cluster.dashboard needs bokeh; install tensorsweep[dashboard]")
+        settings: dict[str, Any] = {
+            "distributed.worker.http.routes": [],
+            "distributed.comm.require-encryption": True,
+            # The driver decides what to retry, and the runs are in a child that Dask cannot see.
+            "distributed.scheduler.allowed-failures": 0,
+            "distributed.scheduler.work-stealing": False,
+            "distributed.worker.profile.enabled": False,
+            "distributed.admin.tick.interval": "200ms",
+            "distributed.admin.tick.limit": "1h",
+        }
+        if not self.cluster.dashboard:
+            settings["distributed.scheduler.http.routes"] = []
+        stack.enter_context(dask.config.set(settings))
+        return {"dashboard": self.cluster.dashboard, "dashboard_address": f"{LOOPBACK}:0"}
+
+
+class LocalPool(Pool):
+    """Worker processes on this machine, which share its memory."""
+
+    def __init__(self, cluster: Cluster, cores: int) -> None:
+        super().__init__(cluster)
+        self.size = cluster.workers or max(1, cores // cluster.threads)
+        self.shared_memory = int(0.9 * MEMORY_LIMIT)
+        self.run_memory = cluster.memory or int(self.shared_memory)
+
+    def start(self, stack: ExitStack) -> None:
+        options = self._private(stack)
+        cluster = LocalCluster(
+            n_workers=self.size,
+            threads_per_worker=1,
+            host=LOOPBACK,
+            security=True,
+            memory_limit=0,
+            dashboard_address=options["dashboard_address"],
+            worker_dashboard_address=f"{LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": options["dashboard"]},
+            silence_logs=logging.CRITICAL,
+        )
+        stack.enter_context(cluster)
+        self.client = stack.enter_context(Client(cluster, direct_to_workers=True))

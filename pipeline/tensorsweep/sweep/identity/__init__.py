@@ -1,0 +1,1 @@
+"""What a run depends on: code, files and libraries, and their hashes."""

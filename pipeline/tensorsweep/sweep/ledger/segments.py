@@ -1,0 +1,180 @@
+"""The ledger: every finished run, appended to segment files under `results/ledger`.
+
+A line is a CRC-32 in hex, a space, and one JSON entry. Each writer starts its own segment, so
+nothing ever follows a torn line. A line that fails its check is passed over, and its runs are
+computed again. Of two records of one run, the later counts, unless it would undo a result.
+"""
+
+import gc
+import os
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Self
+from zlib import crc32
+
+import msgspec
+
+from tensorsweep.errors import SweepError
+from tensorsweep.sweep import locks
+from tensorsweep.sweep.ledger.records import (
+    FORMAT,
+    Batch,
+    Claim,
+    Code,
+    Entry,
+    Environment,
+    Header,
+    Key,
+    Part,
+    Run,
+)
+
+SYNC_SECONDS = 1.0
+_decode = msgspec.json.Decoder(Entry).decode
+
+
+class Ledger:
+    """The ledger as it is now. Reading needs no lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.runs: dict[Key, Run] = {}
+        self.batches: list[Batch] = []
+        self.parts: dict[str, Part] = {}
+        self.versions: dict[str, list[str]] = defaultdict(list)
+        self.codes: dict[str, Code] = {}
+        self.environments: dict[str, Environment] = {}
+        self.claims: dict[str, Claim] = {}
+        self.damage: list[str] = []
+        self.segments = sorted(folder.glob("*.jsonl"))
+        with _no_collections():
+            for segment in self.segments:
+                self._read(segment)
+
+    def _read(self, segment: Path) -> None:
+        with segment.open("rb") as file:
+            for number, line in enumerate(file, start=1):
+                payload = line[9:-1]
+                if line[:8] == b"%08x" % crc32(payload):
+                    self._add(_decode(payload))
+                elif line.endswith(b"\n"):
+                    self.damage.append(f"{segment}, line {number}")
+
+    def _add(self, entry: Entry) -> None:
+        match entry:
+            case Batch():
+                for run in entry.runs:
+                    run.batch = len(self.batches)
+                    held = self.runs.setdefault(run.key, run)
+                    if held is not run and not held.outranks(run):
+                        self.runs[run.key] = run
+                self.batches.append(entry)
+            case Part() if entry.id not in self.parts:
+                self.parts[entry.id] = entry
+                self.versions[entry.spec].append(entry.id)
+            case Code():
+                self.codes[entry.id] = entry
+            case Environment():
+                self.environments[entry.id] = entry
+            case Claim():
+                self.claims[entry.experiment.lower()] = entry
+            case Header() if entry.format > FORMAT:
+                raise SweepError(
+                    f"{self.folder} has format {entry.format}, from a newer tensorsweep; upgrade"
+                )
+
+
+class Writer(Ledger):
+    """The ledger, locked for its one writer."""
+
+    def __init__(self, folder: Path, patience: float = 20.0) -> None:
+        with self._writing(folder):
+            self._lock = locks.acquire(folder / "lock", patience)
+        try:
+            super().__init__(folder)
+        except BaseException:
+            self._lock.close()
+            raise
+        used = [int(file.name[:8]) for file in folder.iterdir() if file.name[:8].isdigit()]
+        # The random part lets the ledgers of two machines be merged by copying their files.
+        self._stem = folder / f"{max(used, default=0) + 1:08d}-{secrets.token_hex(3)}"
+        self._files: dict[str, IO[bytes]] = {}
+        self._synced = time.monotonic()
+        self._dirty = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self.sync(now=True)
+        finally:
+            for file in self._files.values():
+                file.close()
+            self._lock.close()
+
+    def append(self, entries: Iterable[Entry]) -> None:
+        """Hand `entries` to the system at once, so that they outlive this process."""
+        entries = list(entries)
+        if entries:
+            header = [] if ".jsonl" in self._files else [Header(FORMAT)]
+            self._write(".jsonl", b"".join(map(_line, [*header, *entries])))
+            for entry in entries:
+                self._add(entry)
+
+    def keep(self, estimate: bytes) -> str:
+        """Add an estimate to the pack, and return its address."""
+        offset = self._write(".pack", estimate)
+        return f"{self._stem.name}.pack:{offset}:{len(estimate)}"
+
+    def sync(self, now: bool = False) -> None:
+        """Make what was appended safe from a power cut, at most once a second."""
+        if self._dirty and (now or time.monotonic() > self._synced + SYNC_SECONDS):
+            with self._writing(self.folder):
+                for file in self._files.values():
+                    os.fsync(file.fileno())
+                folder = os.open(self.folder, os.O_RDONLY)
+                os.fsync(folder)
+                os.close(folder)
+            self._synced, self._dirty = time.monotonic(), False
+
+    def _write(self, suffix: str, data: bytes) -> int:
+        with self._writing(self.folder):
+            if suffix not in self._files:
+                self._files[suffix] = self._stem.with_suffix(suffix).open("xb", buffering=0)
+            file, rest = self._files[suffix], memoryview(data)
+            offset = file.tell()
+            while rest:
+                rest = rest[file.write(rest) :]
+        self._dirty = True
+        return offset
+
+    @staticmethod
+    @contextmanager
+    def _writing(folder: Path) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise SweepError(
+                f"cannot write to {folder}: {error.strerror}. The runs recorded so far are safe; "
+                "put that right and run the same command again"
+            ) from None
+
+
+def _line(entry: Entry) -> bytes:
+    payload = msgspec.json.encode(entry)
+    return b"%08x %s\n" % (crc32(payload), payload)
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """Millions of new objects would otherwise set off one full collection after another."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

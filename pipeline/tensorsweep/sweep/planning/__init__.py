@@ -1,0 +1,1 @@
+"""From a config to its runs: what is cached or stale, what it costs, and where a search goes."""

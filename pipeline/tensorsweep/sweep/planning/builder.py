@@ -1,0 +1,128 @@
+"""Validate one data point or one solver setting, and give it its identity."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from tensorsweep.errors import InfeasibleError
+from tensorsweep.problems.api import Arrays, Context
+from tensorsweep.sweep.config.mistakes import explain
+from tensorsweep.sweep.config.plugins import Named, users_code
+from tensorsweep.sweep.config.values import canonical, digest, text
+from tensorsweep.sweep.identity.file_hashes import content_hash, plain
+from tensorsweep.sweep.identity.fingerprint import Module, fingerprint
+from tensorsweep.sweep.ledger.records import Part
+from tensorsweep.sweep.planning.plan import Point, Setting
+
+
+class _ReadOnce(Context):
+    """Remembers the latest arrays, since neighbouring grid points check the same files."""
+
+    latest: tuple[object, Arrays] = (None, {})
+
+    def load(self, read: Callable[..., Arrays], *args: Any) -> Arrays:
+        if self.latest[0] != (read, args):
+            self.latest = (None, {})
+            self.latest = ((read, args), read(*args))
+        return self.latest[1]
+
+
+class Parts:
+    """Makes the parts of one config."""
+
+    def __init__(self, folder: Path, seed: int) -> None:
+        self.folder, self.seed = folder, seed
+        self.codes: dict[str, dict[str, Module]] = {}
+        self._context = _ReadOnce(seed)
+        self._hashes: dict[Path, str] = {}
+
+    def code(self, things: Iterable[Any]) -> str:
+        modules = fingerprint(things)
+        code = digest({name: module.meaning for name, module in modules.items()})
+        self.codes[code] = modules
+        return code
+
+    def point(
+        self, named: Named, code: str, values: dict[str, Any], scoring: Mapping[str, str]
+    ) -> tuple[Point, tuple[str, ...]]:
+        """A data point and its notes. `scoring` names the protocol and any further metrics."""
+        try:
+            source = named.thing.model_validate(values, context={"folder": self.folder})
+        except ValidationError as error:
+            cause = error.errors()[0].get("ctx", {}).get("error")
+            if not isinstance(cause, InfeasibleError):
+                raise explain(error, named.parameters) from None
+            name = digest(named.name, values)
+            part = Part(name, name, named.name, values, code)
+            return Point(part, named.reference, values, {}, infeasible=str(cause)), ()
+        files: dict[Path, str] = {}
+
+        def hashed(path: Path) -> str:
+            if path not in self._hashes:
+                self._hashes[path] = content_hash(path)
+            return files.setdefault(path, self._hashes[path])
+
+        asked = source.model_dump(exclude_defaults=True)
+        shown = canonical(plain(asked, self._relative))
+        part = Part(
+            id=digest(named.name, canonical(plain(source, hashed)), self.seed, scoring, code),
+            spec=digest(named.name, shown, self.seed, scoring["protocol"]),
+            name=named.name,
+            parameters={"seed": self.seed, "data": shown},
+            code=code,
+            files={self._relative(path): value for path, value in files.items()},
+        )
+        hashes = {str(path): value for path, value in files.items()}
+        point = Point(part, named.reference, plain(values, str), hashes)
+        try:
+            with users_code("cannot check the data"):
+                layout = source.layout(self._context)
+        except InfeasibleError as error:
+            point.infeasible = str(error)
+            return point, ()
+        point.shape, point.nbytes = tuple(map(int, layout.shape)), int(layout.nbytes)
+        return point, layout.notes
+
+    def setting(
+        self,
+        named: Named,
+        code: str,
+        values: Mapping[str, Any],
+        tune: Mapping[str, list[Any]],
+        folds: int,
+    ) -> Setting:
+        parameters = {name: named.as_meant(name, value) for name, value in values.items()}
+        candidates = {name: [named.as_meant(name, v) for v in tune[name]] for name in tune}
+        # Writing a default out asks for nothing new.
+        own = named.own_parameters
+        asked = {
+            name: value
+            for name, value in parameters.items()
+            if name not in own or text(value) != text(own[name].default)
+        }
+        asked |= {name: {"tune": candidates[name], "folds": folds} for name in candidates}
+        spec = digest(named.name, asked)
+        seeded = "random_state" in named.parameters and parameters.get("random_state") is None
+        part = Part(digest(spec, code, seeded), spec, named.name, asked, code)
+        return Setting(part, named.reference, parameters, candidates, seeded)
+
+    def _relative(self, path: Path) -> str:
+        return os.path.relpath(path, self.folder)
+
+
+def why_impossible(solver: type, setting: Setting, shape: tuple[int, ...]) -> str:
+    """The solver's reason to decline data of this shape, or "". One possible candidate will do."""
+    reasons = []
+    for values in product(*setting.tune.values()):
+        try:
+            with users_code("cannot check the parameters"):
+                candidate = dict(zip(setting.tune, values, strict=True))
+                solver(**setting.parameters, **candidate).check_shape(shape)
+            reasons.append("")
+        except InfeasibleError as error:
+            reasons.append(str(error) or "declared infeasible")
+    return min(reasons, key=len)

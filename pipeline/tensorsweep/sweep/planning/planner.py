@@ -1,0 +1,225 @@
+"""Expand a config into a plan, refusing bad input before anything is computed or written."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tensorsweep.errors import InputError, MissingDataError
+from tensorsweep.problems.spec import Problem
+from tensorsweep.results.meta import Meta, Metric, SolverInfo
+from tensorsweep.sweep.config import schema as config
+from tensorsweep.sweep.config.grid import Binding
+from tensorsweep.sweep.config.mistakes import at
+from tensorsweep.sweep.config.plugins import Named, find, load_problem
+from tensorsweep.sweep.config.routing import RESERVED, Routing
+from tensorsweep.sweep.datasets import store as datasets
+from tensorsweep.sweep.execution import fitting
+from tensorsweep.sweep.planning.builder import Parts, why_impossible
+from tensorsweep.sweep.planning.plan import Experiment, Method, Plan
+from tensorsweep.sweep.planning.presentation import check_presentation
+
+MAX_CELLS = 10_000_000
+TRUTHS = ("true_", "noise")
+SEARCH_RUNS = 100
+
+
+def make_plan(path: Path, quick: bool = False) -> Plan:
+    name, folder = os.path.relpath(path), path.absolute().parent
+    try:
+        written = config.read_config(path, quick)
+        parts = Parts(folder, written.seed)
+        experiments = []
+        for key, experiment in written.experiments.items():
+            with at(f"experiments.{key}"):
+                base = {"name": key, "config_file": name, "seed": written.seed, "quick": quick}
+                experiments.append(_plan_experiment(experiment, base, parts))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    return Plan(name, folder, written.cluster, written.storage, experiments, parts.codes)
+
+
+def _plan_experiment(written: config.Experiment, base: dict[str, Any], parts: Parts) -> Experiment:
+    with at("problem"):
+        problem, reference = load_problem(written.problem, parts.folder)
+    resolved = written.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    resolved = {
+        k: v for k, v in resolved.items() if k not in ("quick", "references", "description")
+    }
+    meta = Meta(**base, problem=reference, config=resolved, description=written.description)
+    try:
+        return _Expansion(written, problem, meta, parts).experiment
+    except MissingDataError as error:
+        if not written.optional:
+            raise
+        return Experiment(meta.model_copy(update={"skipped": str(error)}))
+
+
+class _Expansion:
+    def __init__(
+        self, written: config.Experiment, problem: Problem, meta: Meta, parts: Parts
+    ) -> None:
+        self.written, self.parts = written, parts
+        self.routing = routing = Routing(written, problem, parts.folder)
+        self.protocol = find("protocol", "own", {"own": problem.protocol}, parts.folder)
+        self.metrics: dict[str, Named] = {}
+        for name, extra in written.metrics.items():
+            with at(f"metrics.{name}"):
+                taken = name in (*problem.metrics, *RESERVED) or name.startswith(
+                    ("chosen_", "threshold_")
+                )
+                if taken or not name.isidentifier():
+                    raise InputError("give it a new name, of letters, digits and '_'")
+                self.metrics[name] = find("metric", extra.use, {}, parts.folder)
+        method = Method(
+            protocol=self.protocol.reference,
+            metrics={name: named.reference for name, named in self.metrics.items()},
+            seed=meta.seed,
+            folds=written.validation_folds,
+            timeout=written.timeout,
+            store=str(datasets.store_path(meta.name).absolute()),
+        )
+        dims = {"solver": list(routing.solvers)} | {d: a.labels for d, a in routing.axes.items()}
+        replicates = written.replicates or (SEARCH_RUNS if written.search else 1)
+        self.experiment = Experiment(meta, method, replicates, dims, routing.coords)
+        self._check_size()
+        with at("data"):
+            data = self._expand_points()
+        solvers = self._expand_settings(data.pop("dims"))
+        metrics = dict(problem.metrics) | {
+            name: Metric(label=extra.label or name, better=extra.better, log=extra.log)
+            for name, extra in written.metrics.items()
+        }
+        self.experiment.meta = meta.model_copy(
+            update=data
+            | {"solvers": solvers, "metrics": metrics, "searched": bool(routing.searched)}
+            | {"axes": {dim: axis.columns for dim, axis in routing.axes.items()}}
+        )
+        check_presentation(self.experiment, written, routing)
+
+    def _check_size(self) -> None:
+        sizes = {dim: len(labels) for dim, labels in self.experiment.dims.items()}
+        levels = sizes.pop(self.routing.searched or "", 1)
+        sizes["replicates"] = self.experiment.replicates
+        cells = prod(sizes.values()) * max(levels / self.experiment.replicates, 1)
+        if cells > MAX_CELLS:
+            factors = " × ".join(f"{size:,} {dim}" for dim, size in sizes.items())
+            raise InputError(
+                f"the grid has {cells:,.0f} cells ({factors}), and the limit is {MAX_CELLS:,}; "
+                "use fewer values, or split the experiment"
+            )
+
+    def _positions(
+        self, bindings: Mapping[str, Binding]
+    ) -> tuple[list[str], Iterator[dict[str, Any]]]:
+        """The dimensions that `bindings` vary along, and their values at each position."""
+        used = {binding.dim for binding in bindings.values()}
+        dims = [dim for dim in self.routing.axes if dim in used]
+        indices = product(*(range(len(self.experiment.dims[dim])) for dim in dims))
+        positions = (dict(zip(dims, index, strict=True)) for index in indices)
+        return dims, ({k: binding.at(p) for k, binding in bindings.items()} for p in positions)
+
+    def _spread(self, indices: Iterable[int], dims: list[str]) -> np.ndarray:
+        sizes = {dim: len(axis.labels) for dim, axis in self.routing.axes.items()}
+        block = np.array(indices, np.int32).reshape([sizes[d] if d in dims else 1 for d in sizes])
+        return np.broadcast_to(block, tuple(sizes.values()))
+
+    def _expand_points(self) -> dict[str, Any]:
+        routing, points = self.routing, self.experiment.points
+        scoring = {"protocol": self.protocol.name} | {k: m.name for k, m in self.metrics.items()}
+        shared = [fitting, *self.protocol.code, *(c for m in self.metrics.values() for c in m.code)]
+        codes = {k: self.parts.code(named.code + shared) for k, named in routing.sources.items()}
+        dims, positions = self._positions(routing.data)
+        known: dict[str, int] = {}
+        notes: dict[str, None] = {}
+        indices = []
+        for values in positions:
+            source = str(values.pop("source"))
+            named = routing.sources[source]
+            values = {name: value for name, value in values.items() if name in named.parameters}
+            point, remarks = self.parts.point(named, codes[source], values, scoring)
+            notes |= dict.fromkeys(remarks)
+            indices.append(known.setdefault(point.part.id, len(points)))
+            if indices[-1] == len(points):
+                points.append(point)
+        self.experiment.point_of = np.stack([self._spread(indices, dims)] * len(routing.solvers))
+        return {
+            "dims": dims,
+            "solver_axes": [dim for dim in routing.axes if dim not in dims],
+            "notes": list(notes),
+            "data": {k: b.values[0] for k, b in routing.data.items() if not b.dim},
+            "ties": {
+                k: (b.leader, b.factor) for k, b in routing.data.items() if b.leader and b.dim
+            },
+            "code": {k: v for code in codes.values() for k, v in self._meanings(code).items()},
+        }
+
+    def _expand_settings(self, data_dims: list[str]) -> dict[str, SolverInfo]:
+        settings, folds = self.experiment.settings, self.written.validation_folds
+        known: dict[str, int] = {}
+        blocks, infos = [], {}
+        for label, solver in self.routing.solvers.items():
+            with at(f"solvers.{label}"):
+                named = solver.named
+                for method in self.protocol.thing.methods:
+                    if not hasattr(named.thing, method):
+                        raise InputError(f"{named.name} needs a method {method}() for this problem")
+                code = self.parts.code(named.code)
+                dims, positions = self._positions(solver.bindings)
+                indices = []
+                for values in positions:
+                    setting = self.parts.setting(named, code, values, solver.tune, folds)
+                    indices.append(known.setdefault(setting.part.id, len(settings)))
+                    if indices[-1] == len(settings):
+                        settings.append(setting)
+                blocks.append(self._spread(indices, dims))
+                if hasattr(named.thing, "check_shape"):
+                    self._check_shapes(named.thing, blocks[-1])
+            infos[label] = SolverInfo(
+                use=named.name,
+                axes=[dim for dim in self.routing.axes if dim in dims or dim in data_dims],
+                parameters=solver.written,
+                oracle=[k for k, b in solver.bindings.items() if self._is_oracle(k, b)],
+                tuned=list(solver.tune),
+                code=self._meanings(code),
+            )
+        self.experiment.setting_of = np.stack(blocks)
+        return infos
+
+    def _is_oracle(self, name: str, binding: Binding) -> bool:
+        """Whether a solver's parameter tells it what real data would not: it follows the truth."""
+        if (binding.leader or "").rpartition(".")[2].startswith(TRUTHS):
+            return True
+        for key, truth in self.routing.data.items():
+            together = key.startswith(TRUTHS) and truth.dim == binding.dim
+            tied = (truth.leader or key) == (binding.leader or name)
+            if (
+                together
+                and (truth.dim or binding.leader)
+                and (tied or (truth.dim and truth.values == binding.values))
+            ):
+                return True
+        return False
+
+    def _check_shapes(self, solver: type, setting_of: np.ndarray) -> None:
+        experiment = self.experiment
+        shapes: dict[tuple[int, ...] | None, int] = {None: 0}
+        shape_of = np.array(
+            [
+                shapes.setdefault(None if point.infeasible else point.shape, len(shapes))
+                for point in experiment.points
+            ]
+        )
+        ordered = list(shapes)
+        pairs = np.unique(setting_of.astype(int) * len(shapes) + shape_of[experiment.point_of[0]])
+        for pair in pairs.tolist():
+            index, shape = pair // len(shapes), ordered[pair % len(shapes)]
+            if shape and (reason := why_impossible(solver, experiment.settings[index], shape)):
+                experiment.impossible[shape, index] = reason
+
+    def _meanings(self, code: str) -> dict[str, str]:
+        return {name: module.meaning for name, module in self.parts.codes[code].items()}

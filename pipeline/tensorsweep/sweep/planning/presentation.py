@@ -1,0 +1,86 @@
+"""Check an experiment's success criterion, figures and references against its grid."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from tensorsweep.errors import InputError
+from tensorsweep.results.meta import Reference, Success
+from tensorsweep.sweep.config import schema as config
+from tensorsweep.sweep.config.mistakes import at, unknown
+from tensorsweep.sweep.config.routing import Routing
+from tensorsweep.sweep.planning.plan import Experiment
+
+
+def check_presentation(
+    experiment: Experiment, written: config.Experiment, routing: Routing
+) -> None:
+    """Check them, and put them in the experiment's `meta`."""
+    meta = experiment.meta
+    axes = {dim: axis.labels for dim, axis in routing.axes.items()}
+    axes |= {name: labels for name, (_, labels) in routing.coords.items()}
+    measures = [*meta.metrics, "seconds", "iterations", *(["success"] if written.success else [])]
+    if written.search and not written.success:
+        raise InputError("a search needs a criterion, such as success: {metric: ..., below: 0.1}")
+    with at("success"):
+        success = written.success and _with_axis(written.success, measures, routing)
+    if success and success.axis:
+        levels = axes[success.axis]
+        experiment.log_axis = routing.log_search if routing.searched else min(levels) > 0
+    figures = None if meta.quick and "figures" not in written.quick else written.figures
+    for number, figure in enumerate(figures or []):
+        with at(f"figures.{number}"):
+            _known("axis or metric", figure.x, measures if figure.kind == "scatter" else axes)
+            _known("axis or metric", figure.y, axes if figure.kind == "heatmap" else measures)
+            _known("metric", figure.color or "seconds", measures)
+            for solver in figure.solvers or []:
+                _known("solver", solver, meta.solvers)
+            _check_place(figure.at, axes)
+    references = []
+    for number, reference in enumerate(written.references):
+        try:
+            with at(f"references.{number}"):
+                _known("solver", reference.solver, meta.solvers)
+                _known("metric", reference.metric, measures)
+                _check_place(reference.at, axes)
+        except InputError:
+            if not meta.quick:  # whose smaller grid may well lack the point
+                raise
+        else:
+            references.append(_for_quick(reference) if meta.quick else reference)
+    update = {"success": success, "figures": figures, "references": references}
+    experiment.meta = meta.model_copy(update=update)
+
+
+def _with_axis(success: Success, measures: Collection[str], routing: Routing) -> Success:
+    """By default, thresholds lie along the numeric axis with the most values."""
+    _known("metric", success.metric, set(measures) - {"success"})
+    numeric = {
+        dim: len(axis.labels)
+        for dim, axis in routing.axes.items()
+        if len(axis.labels) > 1 and type(axis.labels[0]) in (int, float)
+    }
+    if routing.searched and routing.searched not in numeric:
+        raise InputError("the search's range holds only one value; widen it")
+    if routing.searched and success.axis not in (None, routing.searched):
+        raise InputError("its axis must be the one that is searched")
+    axis = routing.searched or success.axis or max(numeric, key=numeric.__getitem__, default=None)
+    if axis:
+        _known("numeric axis", axis, numeric)
+    return success.model_copy(update={"axis": axis})
+
+
+def _for_quick(reference: Reference) -> Reference:
+    reason = reference.not_comparable or "the quick variant is smaller than the published setting"
+    return reference.model_copy(update={"not_comparable": reason})
+
+
+def _known(kind: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise unknown(kind, name, known)
+
+
+def _check_place(place: Mapping[str, Any], axes: Mapping[str, list[Any]]) -> None:
+    for name, value in place.items():
+        _known("axis", name, axes)
+        if value not in axes[name]:
+            raise unknown(f"value of {name}", value, map(str, axes[name]))

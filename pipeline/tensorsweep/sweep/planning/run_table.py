@@ -1,0 +1,128 @@
+"""The runs that an experiment asks for, and what the ledger has of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorsweep.results.meta import Success
+from tensorsweep.results.status import SCORED
+from tensorsweep.sweep.ledger.records import Key, Run
+from tensorsweep.sweep.ledger.segments import Ledger
+from tensorsweep.sweep.planning import threshold
+from tensorsweep.sweep.planning.plan import Experiment
+
+Index = tuple[int, int, int]
+"""A run within its experiment: point index, setting index, replicate."""
+
+
+@dataclass
+class RunTable:
+    """The distinct runs, ordered by replicate and then by instance."""
+
+    experiment: Experiment
+    indices: np.ndarray
+    """(runs, 3): an `Index` a row."""
+    cells: np.ndarray
+    """The run of each (solver, *axes, replicate), or -1 where a search has not placed one yet."""
+    levels: np.ndarray | None = None
+    """For a search, each cell's position on the searched axis."""
+    unplaced: int = 0
+
+    def __iter__(self) -> Iterator[tuple[Index, Key, str]]:
+        """Each run's index, its key, and why it is infeasible if it is."""
+        experiment = self.experiment
+        points = [point.part.id for point in experiment.points]
+        settings = [setting.part.id for setting in experiment.settings]
+        for p, s, replicate in zip(*self.indices.T.tolist(), strict=True):
+            key = points[p], settings[s], replicate
+            yield (p, s, replicate), key, experiment.why_infeasible(p, s)
+
+
+def standing(experiment: Experiment) -> Callable[[Run], bool]:
+    return lambda run: run.stands(experiment.timeout)
+
+
+def make_run_table(
+    experiment: Experiment, ledger: Ledger, settled: Callable[[Run], bool] = lambda _: True
+) -> RunTable:
+    """A grid's runs are fixed. A search's follow from the outcomes that are `settled`."""
+    points, settings = experiment.point_of[..., None], experiment.setting_of[..., None]
+    levels, unplaced = None, 0
+    if experiment.meta.searched:
+        levels, unplaced = _place(experiment, ledger, settled)
+        points = np.take_along_axis(experiment.point_of, levels, axis=-1)
+        settings = np.take_along_axis(experiment.setting_of, levels, axis=-1)
+    sizes = experiment.replicates, len(experiment.points), len(experiment.settings)
+    codes = (np.arange(sizes[0]) * sizes[1] + points) * sizes[2] + settings
+    placed = np.ones(codes.shape, bool) if levels is None else levels >= 0
+    distinct, inverse = np.unique(codes[placed], return_inverse=True)
+    cells = np.full(codes.shape, -1)
+    cells[placed] = inverse
+    replicate, point, setting = np.unravel_index(distinct, sizes)
+    return RunTable(experiment, np.stack([point, setting, replicate], 1), cells, levels, unplaced)
+
+
+def succeeded(run: Run, success: Success) -> bool | None:
+    """None for a run that was scored, but not by this metric."""
+    measures = {"seconds": run.seconds, "iterations": run.iterations, **(run.metrics or {})}
+    value = measures.get(success.metric)
+    if run.status not in SCORED:
+        return False
+    if value is None:
+        return None
+    if success.below is not None:
+        return float(value) < success.below
+    return success.above is not None and float(value) > success.above
+
+
+def unit_axis(experiment: Experiment) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """The threshold's axis mapped to [0, 1], and the map back."""
+    assert experiment.meta.success and experiment.meta.success.axis
+    values = np.array(experiment.dims[experiment.meta.success.axis], float)
+    values = np.log(values) if experiment.log_axis else values
+    low, span = values.min(), np.ptp(values)
+    back = np.exp if experiment.log_axis else np.asarray
+    return (values - low) / span, lambda u: back(low + span * u)
+
+
+def _place(
+    experiment: Experiment, ledger: Ledger, settled: Callable[[Run], bool]
+) -> tuple[np.ndarray, int]:
+    """Replay every search from the ledger, up to its first round that is not complete.
+
+    A round depends only on the rounds before it, so neither the number of workers nor an
+    interruption can change where runs go. Each run has a replicate of its own.
+    """
+    levels = np.full((*experiment.point_of.shape[:-1], experiment.replicates), -1)
+    searches: dict[bytes, np.ndarray] = {}
+    for cell in np.ndindex(levels.shape[:-1]):
+        pairs = np.stack([experiment.point_of[cell], experiment.setting_of[cell]], axis=1)
+        if (name := pairs.tobytes()) not in searches:  # else broadcast along some axis
+            searches[name] = _search(experiment, pairs.tolist(), ledger, settled)
+        levels[cell] = searches[name]
+    return levels, sum(int((search < 0).sum()) for search in searches.values())
+
+
+def _search(
+    experiment: Experiment, pairs: list[list[int]], ledger: Ledger, settled: Callable[[Run], bool]
+) -> np.ndarray:
+    assert experiment.meta.success
+    axis, _ = unit_axis(experiment)
+    levels = np.full(experiment.replicates, -1)
+    feasible = np.flatnonzero([not experiment.why_infeasible(*pair) for pair in pairs])
+    if not len(feasible):
+        return np.zeros_like(levels)
+    outcomes: list[bool] = []
+    while (done := len(outcomes)) < len(levels):
+        places = threshold.next_round(axis[levels[:done]], np.array(outcomes))[: len(levels) - done]
+        chosen = feasible[np.abs(places[:, None] - axis[feasible]).argmin(axis=1)]
+        levels[done : done + len(chosen)] = chosen
+        for replicate, level in enumerate(chosen, start=done):
+            point, setting = pairs[level]
+            ids = experiment.points[point].part.id, experiment.settings[setting].part.id
+            run = ledger.runs.get((*ids, replicate))
+            if run is None or not settled(run):
+                return levels
+            outcomes.append(bool(succeeded(run, experiment.meta.success)))
+    return levels
