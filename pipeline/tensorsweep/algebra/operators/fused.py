@@ -7,12 +7,13 @@ Complex arrays arrive as (real, imaginary) pairs.
 """
 
 import numpy as np
-from numba import njit
+
+from tensorsweep.algebra.compiled import kernel
 
 _REORDER = {"reassoc", "contract", "nsz"}
 
 
-@njit(cache=True, fastmath=_REORDER)
+@kernel(fastmath=_REORDER)
 def real_trip(
     rows: np.ndarray,
     x: np.ndarray,
@@ -45,7 +46,7 @@ def real_trip(
                 residual[offset] = weight[row] * value - (-1 if value < 0 else 1) * target[row]
 
 
-@njit(cache=True, fastmath=_REORDER)
+@kernel(fastmath=_REORDER)
 def complex_trip(
     rows: np.ndarray,
     x: np.ndarray,

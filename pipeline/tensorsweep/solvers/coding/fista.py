@@ -5,9 +5,9 @@ long. Atoms that break the optimality conditions join the set until none is left
 """
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
+from tensorsweep.algebra.compiled import kernel
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.blocks import code_in_blocks
 
@@ -26,7 +26,7 @@ def shrink_codes(
     return code_in_blocks(signals, dictionary, alpha**2, limit, _shrink_block, *settings)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _shrink_block(
     correlations: np.ndarray,
     gram: np.ndarray,
@@ -68,7 +68,7 @@ def _shrink_block(
     return total
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _admit(
     pull: np.ndarray, bound: float, members: np.ndarray, x: np.ndarray, size: int
 ) -> tuple[int, float]:
@@ -92,7 +92,7 @@ def _admit(
     return grown, worst - bound
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _fista(
     gram: np.ndarray,
     start: np.ndarray,

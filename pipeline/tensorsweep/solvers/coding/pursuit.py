@@ -6,9 +6,9 @@ Dᵀu_i, so a step is a few vectorised passes over the p correlations and never 
 """
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
+from tensorsweep.algebra.compiled import kernel
 from tensorsweep.errors import InputError
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.blocks import code_in_blocks
@@ -73,7 +73,7 @@ def _aligned_rows(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
     return memory[start : start + rows * size].view(dtype).reshape(rows, -1)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _pursue_block(
     correlations: np.ndarray,
     gram: np.ndarray,
@@ -133,7 +133,7 @@ def _pursue_block(
     return total
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _orthogonalise(gram: np.ndarray, basis: np.ndarray, k: int, j: int) -> None:
     """basis[k] = gram[j] − Σ_{i<k} basis[i, j]·basis[i], four rows to a pass."""
     for a in range(len(gram)):
@@ -153,7 +153,7 @@ def _orthogonalise(gram: np.ndarray, basis: np.ndarray, k: int, j: int) -> None:
             basis[k, a] -= c0 * basis[i, a]
 
 
-@njit(cache=True)
+@kernel()
 def _find(values: np.ndarray, top: np.integer) -> int:
     """The first index with the magnitude `top`, by a pass that vectorises since it never exits."""
     first = last = np.int32(len(values) - 1)
@@ -162,7 +162,7 @@ def _find(values: np.ndarray, top: np.integer) -> int:
     return int(first)
 
 
-@njit(cache=True)
+@kernel()
 def _magnitude(value: np.floating) -> np.integer:
     """An integer that is ordered as |value| is. LLVM vectorises only an integer maximum."""
     if isinstance(value, np.float32):

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from math import prod
 
 import numpy as np
-from numba import njit
 
+from tensorsweep.algebra.compiled import kernel
 from tensorsweep.solvers.denoising.patches import Patches
 
 
@@ -47,7 +47,7 @@ def similar_patches(
         yield firsts[:, None] + lines[nearest // box[-1]] + nearest % box[-1]
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _distances(
     guide: np.ndarray,
     leaders: np.ndarray,

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from math import prod
 
 import numpy as np
-from numba import njit
 from scipy.ndimage import correlate1d
+
+from tensorsweep.algebra.compiled import kernel
 
 
 class Patches:
@@ -75,7 +76,7 @@ class Average:
         return self.total
 
 
-@njit(cache=True)
+@kernel()
 def _gather(image: np.ndarray, corners: np.ndarray, runs: np.ndarray, rows: np.ndarray) -> None:
     for patch in range(len(corners)):
         for run in range(len(runs)):
@@ -84,7 +85,7 @@ def _gather(image: np.ndarray, corners: np.ndarray, runs: np.ndarray, rows: np.n
                 rows[patch, run, i] = image[start + np.uint64(i)]
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _scatter(
     image: np.ndarray, corners: np.ndarray, runs: np.ndarray, rows: np.ndarray, weights: np.ndarray
 ) -> None:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
+from tensorsweep.algebra.compiled import kernel
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.blocks import energies
 from tensorsweep.solvers.coding.fista import shrink_codes
@@ -89,7 +89,7 @@ def choose_sparsity(signals: np.ndarray, dictionary: Dictionary) -> int:
     return int(counts[np.argmax(gains - 0.75 * np.max(gains / counts) * counts)])
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _accumulate(
     pointers: np.ndarray,
     indices: np.ndarray,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from math import prod
 
 import numpy as np
-from numba import njit
 
+from tensorsweep.algebra.compiled import kernel
 from tensorsweep.algebra.separable import unit
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.dictionary.coding import Coding
@@ -50,7 +50,7 @@ class KSVD(DictionaryLearner):
         return Dictionary(split_atoms(coding, failures), coding.signals.dtype)
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _sweep(
     atoms: np.ndarray,
     pointers: np.ndarray,

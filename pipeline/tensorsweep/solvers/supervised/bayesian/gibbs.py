@@ -6,11 +6,12 @@ gives a column unit length on average. The middle kind lets a chain find the rot
 columns have different supports, which takes far fewer numbers to describe.
 """
 
-import numba
 import numpy as np
 from numpy.random import Generator
 
-_jit = numba.njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+from tensorsweep.algebra.compiled import kernel
+
+_jit = kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 
 KIND_PRIOR = (2.0, 1.0, 1.0)
 """The Dirichlet prior on the weights of zero, single and full rows."""
@@ -45,7 +46,7 @@ def _prepare(
         base[rank + 1] -= 0.5 * np.log(slab * lower[i, i] ** 2)
 
 
-@numba.njit(inline="always")
+@kernel(inline="always")
 def _draw_row(
     rng: Generator,
     pull: np.ndarray,

@@ -1,10 +1,11 @@
 """Coordinate descent for a quadratic plus an ℓ1 term."""
 
-import numba
 import numpy as np
 
+from tensorsweep.algebra.compiled import kernel
 
-@numba.njit(cache=True)
+
+@kernel()
 def shrink(hessian: np.ndarray, gradient: np.ndarray, start: np.ndarray, l1: float) -> np.ndarray:
     """The θ that minimises gᵀd + ½ dᵀHd + l1 ‖θ‖₁, where d = θ − start."""
     theta, slope = start.copy(), gradient.copy()

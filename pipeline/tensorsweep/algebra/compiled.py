@@ -1,0 +1,22 @@
+"""The decorator of the package's numba kernels.
+
+numba renews a cached kernel only when the kernel's own file changes. So a kernel may use no
+function, constant or compiler option from another of our modules, this one included.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+
+
+def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """`numba.njit(**options)`, cached on disk unless there is no folder to write to."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        try:
+            return njit(cache=True, **options)(function)
+        except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+            return njit(**options)(function)
+
+    return decorate
