@@ -85,7 +85,7 @@ def _case(case: str, instance: Instance, solvers: Solvers, memory: bool = False)
     z, x = operator.forward(truth), truth.astype(operator.dtype)
     calls = {
         "adjoint": partial(operator.adjoint, z),
-        "forward and adjoint": partial(operator.round_trip, x, np.ones_like(y), y),
+        "forward and adjoint": partial(operator.forward_adjoint, x, np.ones_like(y), y),
     }
     for label, call in calls.items():
         yield Row(f"{name} {label}", case, timed(call, repeats=7), "one pass", one_pass)

@@ -7,9 +7,9 @@ from sklearn.linear_model import Lasso, orthogonal_mp
 from tensorsweep.algebra.separable import unit
 from tensorsweep.errors import InputError
 from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.coder import Coder
 from tensorsweep.solvers.coding.fista import shrink_codes
 from tensorsweep.solvers.dictionary import omp
-from tensorsweep.solvers.dictionary.coding import Coder
 
 
 def draw(n=300, m=24, p=50, seed=0):

@@ -9,8 +9,8 @@ from tensorsweep.problems.api import Context
 from tensorsweep.problems.dictionary.protocol import DictionaryLearning, match_atoms
 from tensorsweep.problems.dictionary.synthetic import Synthetic
 from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.coder import Coder
 from tensorsweep.solvers.dictionary import BCD, DCT, KSVD, STARK, OSubDil, SeDiL, TeFDiL
-from tensorsweep.solvers.dictionary.coding import Coder
 from tensorsweep.solvers.dictionary.reseeding import split_slices
 from tensorsweep.solvers.dictionary.sedil import Objective
 

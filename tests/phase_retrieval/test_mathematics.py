@@ -3,7 +3,7 @@ import pytest
 
 from tensorsweep.algebra.operators.base import phase
 from tensorsweep.algebra.operators.dense import Dense
-from tensorsweep.algebra.tucker_manifold import Tucker, dimension
+from tensorsweep.algebra.tucker_manifold import TuckerTensor, dimension
 from tensorsweep.solvers.phase_retrieval.correction.patch_prior import _tiled, denoise
 from tensorsweep.solvers.phase_retrieval.least_squares import along_frames, least_squares
 from tensorsweep.solvers.phase_retrieval.measurements import checked
@@ -27,7 +27,7 @@ def test_the_gradient_matches_finite_differences(dtype, rng, normal):
 
 def test_the_tangent_projection_is_orthogonal_and_has_the_manifolds_dimension(dtype, rng, normal):
     shape, ranks = (5, 4, 6), (2, 3, 4)
-    point = Tucker.nearest(normal(rng, shape, dtype), ranks)
+    point = TuckerTensor.nearest(normal(rng, shape, dtype), ranks)
     matrix = np.array([point.tangent(e.reshape(shape)).ravel() for e in np.eye(120, dtype=dtype)])
     np.testing.assert_allclose(matrix @ matrix.conj().T, matrix, atol=1e-12)
     assert np.trace(matrix).real == pytest.approx(dimension(shape, ranks))
@@ -35,7 +35,7 @@ def test_the_tangent_projection_is_orthogonal_and_has_the_manifolds_dimension(dt
 
 def test_the_retraction_follows_a_tangent_to_first_order(dtype, rng, normal):
     start, step = normal(rng, (2, 5, 4, 6), dtype)
-    point = Tucker.nearest(start, (2, 3, 4))
+    point = TuckerTensor.nearest(start, (2, 3, 4))
     moved = point.full + 1e-5 * point.tangent(step)
     np.testing.assert_allclose(point.retract(moved).full, moved, atol=1e-8)
 

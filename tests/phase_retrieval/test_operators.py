@@ -54,7 +54,7 @@ def test_every_product_agrees_with_the_sampling_vectors(kind, shape, seed, norma
     close(np.asarray(operator), vectors)
     close(operator.gains(), np.mean(np.abs(vectors) ** 2, axis=(1, 2, 3)))
     close(operator.frames(slice(-1, None)).forward(x[-1:]), z[-1:])
-    fused, product = operator.round_trip(x, weight, target)
+    fused, product = operator.forward_adjoint(x, weight, target)
     close(fused, z)
     close(product, np.einsum("ki,kirc->krc", weight * z - target * phase(z), vectors))
     shared = np.einsum("kirc,jrc->kji", vectors.conj(), basis)
@@ -67,7 +67,7 @@ def test_every_product_agrees_with_the_sampling_vectors(kind, shape, seed, norma
 def test_the_phase_of_zero_is_one(kind):
     operator, _ = build(kind, (2, 5, 3, 2), np.random.default_rng(0))
     ones = np.ones(operator.shape[:2], np.float32)
-    _, product = operator.round_trip(np.zeros((2, 3, 2), operator.dtype), ones, ones)
+    _, product = operator.forward_adjoint(np.zeros((2, 3, 2), operator.dtype), ones, ones)
     np.testing.assert_allclose(product, -operator.adjoint(ones), atol=1e-4)
 
 
@@ -94,11 +94,11 @@ def test_masks_are_uniform_on_four_phases_and_nested():
 def test_a_dense_array_is_never_copied(is_complex):
     array = draw_gaussian(np.random.default_rng(0), (4, 900, 20, 20), is_complex)[:, :800]
     x, weight = np.ones((4, 20, 20)), np.ones((4, 800))
-    Dense(array).round_trip(x, weight, weight)
+    Dense(array).forward_adjoint(x, weight, weight)
     tracemalloc.start()
     operator = Dense(array)
     operator.gains(), operator.forward(x), operator.adjoint(weight), operator.forward_shared(x)
-    operator.round_trip(x, weight, weight), operator.normal_shared(x, weight)
+    operator.forward_adjoint(x, weight, weight), operator.normal_shared(x, weight)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.1 * array.nbytes

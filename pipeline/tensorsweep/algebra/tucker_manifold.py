@@ -21,14 +21,14 @@ def dimension(shape: Sequence[int], ranks: Sequence) -> Any:
     return prod(ranks) + sum(rank * (size - rank) for size, rank in zip(shape, ranks, strict=True))
 
 
-class Tucker:
+class TuckerTensor:
     """`core ×_0 factors[0] ×_1 …`, with orthonormal factors and attainable ranks."""
 
     def __init__(self, core: np.ndarray, factors: Sequence[np.ndarray]) -> None:
         self.core, self.factors = core, list(factors)
 
     @classmethod
-    def nearest(cls, tensor: np.ndarray, ranks: Sequence[int], sweeps: int = 1) -> "Tucker":
+    def nearest(cls, tensor: np.ndarray, ranks: Sequence[int], sweeps: int = 1) -> "TuckerTensor":
         """The HOSVD of `tensor`, improved by sweeps of higher-order orthogonal iteration."""
         point = cls(*hosvd(tensor, attainable(ranks)))
         for _ in range(sweeps):
@@ -42,10 +42,12 @@ class Tucker:
     def full(self) -> np.ndarray:
         return multi_mode_dot(self.core, self.factors)
 
-    def truncated(self, ranks: Sequence[int]) -> "Tucker":
+    def truncated(self, ranks: Sequence[int]) -> "TuckerTensor":
         """The nearest point of lower ranks, found within the core."""
-        inner = Tucker.nearest(self.core, ranks)
-        return Tucker(inner.core, [a @ b for a, b in zip(self.factors, inner.factors, strict=True)])
+        inner = TuckerTensor.nearest(self.core, ranks)
+        return TuckerTensor(
+            inner.core, [a @ b for a, b in zip(self.factors, inner.factors, strict=True)]
+        )
 
     def along_core(self, tensor: np.ndarray) -> np.ndarray:
         """The orthogonal projection on the tensors that differ from this in the core alone."""
@@ -63,14 +65,16 @@ class Tucker:
             total += self._with_factor(loadings - factor @ (factor.conj().T @ loadings), mode)
         return total
 
-    def retract(self, tensor: np.ndarray) -> "Tucker":
+    def retract(self, tensor: np.ndarray) -> "TuckerTensor":
         """A point of the same ranks near `tensor`, which is near this one.
 
         One subspace iteration from this point agrees with the HOSVD to first order. It needs no
         Gram matrix, so weak components survive single precision.
         """
         factors = [np.linalg.qr(self._loadings(tensor, mode))[0] for mode in range(tensor.ndim)]
-        return Tucker(multi_mode_dot(tensor, [factor.conj().T for factor in factors]), factors)
+        return TuckerTensor(
+            multi_mode_dot(tensor, [factor.conj().T for factor in factors]), factors
+        )
 
     @cached_property
     def _row_spaces(self) -> list[np.ndarray]:

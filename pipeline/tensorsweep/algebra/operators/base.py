@@ -80,7 +80,7 @@ class Operator(ABC):
         step = max(CACHE_BYTES // self.frame_bytes, 1)
         return (slice(start, start + step) for start in range(0, self.shape[0], step))
 
-    def round_trip(
+    def forward_adjoint(
         self, x: np.ndarray, weight: np.ndarray, target: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """z = A*x and A(weight · z − target · phase(z)), for real (frames, m) arrays.
@@ -103,7 +103,9 @@ class Operator(ABC):
     def normal_shared(self, basis: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """Σ_k A_k diag(weight[k]) A_k* applied to each of the images in `basis`."""
         stack, nothing = (self.shape[0], *self.shape[2:]), np.zeros_like(weight)
-        trips = (self.round_trip(np.broadcast_to(image, stack), weight, nothing) for image in basis)
+        trips = (
+            self.forward_adjoint(np.broadcast_to(image, stack), weight, nothing) for image in basis
+        )
         return np.stack([product.sum(axis=0) for _, product in trips])
 
 
@@ -130,10 +132,10 @@ class Subset(Operator):
     def frame_bytes(self) -> int:
         return self.parent.frame_bytes
 
-    def round_trip(
+    def forward_adjoint(
         self, x: np.ndarray, weight: np.ndarray, target: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        z, product = self.parent.round_trip(x, self._padded(weight), self._padded(target))
+        z, product = self.parent.forward_adjoint(x, self._padded(weight), self._padded(target))
         return z.take(self.kept, axis=-1), product
 
     def forward_shared(self, basis: np.ndarray) -> np.ndarray:

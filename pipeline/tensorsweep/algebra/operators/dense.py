@@ -50,13 +50,16 @@ class Dense(Operator):
     def frame_bytes(self) -> int:
         return self._rows[0].nbytes
 
-    def round_trip(
+    def forward_adjoint(
         self, x: np.ndarray, weight: np.ndarray, target: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        from tensorsweep.algebra.operators.fused import complex_trip, real_trip
+        from tensorsweep.algebra.operators.fused import (
+            complex_forward_adjoint,
+            real_forward_adjoint,
+        )
 
         real = np.finfo(self.dtype).dtype
-        trip = complex_trip if self.dtype.kind == "c" else real_trip
+        trip = complex_forward_adjoint if self.dtype.kind == "c" else real_forward_adjoint
         z, product = np.empty(self.shape[:2], self.dtype), np.zeros(x.shape, self.dtype)
         inputs = [self._rows.view(real), self._flat(x).view(real)]
         inputs += [np.ascontiguousarray(array, real).view() for array in (weight, target)]

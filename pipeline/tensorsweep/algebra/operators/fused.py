@@ -14,7 +14,7 @@ _REORDER = {"reassoc", "contract", "nsz"}
 
 
 @kernel(fastmath=_REORDER)
-def real_trip(
+def real_forward_adjoint(
     rows: np.ndarray,
     x: np.ndarray,
     weight: np.ndarray,
@@ -47,7 +47,7 @@ def real_trip(
 
 
 @kernel(fastmath=_REORDER)
-def complex_trip(
+def complex_forward_adjoint(
     rows: np.ndarray,
     x: np.ndarray,
     weight: np.ndarray,

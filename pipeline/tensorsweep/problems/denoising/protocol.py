@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tensorsweep.problems.api import Arrays, Instance, Protocol, Score
+from tensorsweep.solvers.coding.learner_api import parameter_count
 from tensorsweep.solvers.denoising.denoiser import Denoiser
-from tensorsweep.solvers.dictionary.interface import parameter_count
 
 # The side of the Gaussian window of SSIM.
 WINDOW = 11

@@ -10,9 +10,9 @@ from scipy.optimize import linear_sum_assignment
 from tensorsweep.errors import InfeasibleError
 from tensorsweep.problems.api import Instance, Protocol, Score
 from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.coder import choose_sparsity
+from tensorsweep.solvers.coding.learner_api import learned_dictionary, parameter_count, set_defaults
 from tensorsweep.solvers.coding.pursuit import pursue
-from tensorsweep.solvers.dictionary.coding import choose_sparsity
-from tensorsweep.solvers.dictionary.interface import learned_dictionary, parameter_count, suggest
 
 # An atom is recovered if its cosine with the true one is above this in size.
 RECOVERED = 0.99
@@ -45,7 +45,7 @@ class HeldOut:
 
 class DictionaryLearning(Protocol):
     def fit(self, solver: Any, train: Training) -> Any:
-        suggest(solver, n_atoms=train.n_atoms)
+        set_defaults(solver, n_atoms=train.n_atoms)
         solver.fit(train.samples)
         return solver
 

@@ -9,7 +9,7 @@ from tensorsweep.algebra.separable import kronecker_sum, unit
 from tensorsweep.errors import InfeasibleError
 from tensorsweep.problems.api import Context, Instance, Layout, Source, Stream
 from tensorsweep.problems.dictionary.protocol import Training, Truth
-from tensorsweep.solvers.dictionary.checks import mode_counts
+from tensorsweep.solvers.coding.checks import mode_counts
 
 
 class Synthetic(Source):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tensorsweep.algebra.operators.base import phase
-from tensorsweep.algebra.tucker_manifold import Tucker
+from tensorsweep.algebra.tucker_manifold import TuckerTensor
 
 
 def aligned(estimate: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -27,7 +27,7 @@ def floors(truth: np.ndarray, ranks: Sequence[int]) -> dict[str, float]:
     They are exact for a matrix model. For a Tucker model they come from higher-order orthogonal
     iteration, which finds a local optimum.
     """
-    best = Tucker.nearest(_double(truth), ranks, sweeps=5).full
+    best = TuckerTensor.nearest(_double(truth), ranks, sweeps=5).full
     return {f"{name}_floor": value for name, value in errors(best, truth).items()}
 
 

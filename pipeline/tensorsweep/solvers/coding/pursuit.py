@@ -12,7 +12,7 @@ from tensorsweep.algebra.compiled import kernel
 from tensorsweep.errors import InputError
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.blocks import code_in_blocks
-from tensorsweep.solvers.dictionary.checks import as_samples
+from tensorsweep.solvers.coding.checks import as_samples
 from tensorsweep.solvers.parameters import count, positive
 
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.checks import as_real
+from tensorsweep.solvers.coding.learner_api import learned_dictionary, set_defaults
 from tensorsweep.solvers.coding.pursuit import pursue
 from tensorsweep.solvers.denoising.noise import estimate_sigma, noisy_channels, warn_of_outliers
 from tensorsweep.solvers.denoising.patches import Average, Patches
 from tensorsweep.solvers.denoising.refinement import refine_image
-from tensorsweep.solvers.dictionary.checks import as_real
-from tensorsweep.solvers.dictionary.interface import learned_dictionary, suggest
 from tensorsweep.solvers.parameters import count, per_mode, positive
 
 
@@ -138,7 +138,7 @@ class Denoiser:
         rows *= self.sigma_
         self.learner_ = deepcopy(self.learner)
         bound = self._bound(patches.size, False) * self.sigma_**2
-        suggest(self.learner_, init="dct", max_residual=bound)
+        set_defaults(self.learner_, init="dct", max_residual=bound)
         self.learner_.fit(rows.reshape(-1, *self.sample_shape_))
         return learned_dictionary(self.learner_, patches.size, np.float32)
 

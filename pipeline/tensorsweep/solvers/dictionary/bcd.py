@@ -6,7 +6,7 @@ import numpy as np
 
 from tensorsweep.algebra.separable import contract, positive_solver, rearrange
 from tensorsweep.solvers.coding.atoms import Dictionary
-from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.coding.coder import Coding
 from tensorsweep.solvers.dictionary.low_rank import LowRankLearner
 
 

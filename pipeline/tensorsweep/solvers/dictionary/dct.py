@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from tensorsweep.solvers.coding.atoms import Dictionary
-from tensorsweep.solvers.dictionary.coding import choose_sparsity
-from tensorsweep.solvers.dictionary.model import SparseModel
+from tensorsweep.solvers.coding.coder import choose_sparsity
+from tensorsweep.solvers.coding.model import SparseModel
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

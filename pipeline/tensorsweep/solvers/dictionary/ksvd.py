@@ -8,7 +8,7 @@ import numpy as np
 from tensorsweep.algebra.compiled import kernel
 from tensorsweep.algebra.separable import unit
 from tensorsweep.solvers.coding.atoms import Dictionary
-from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.coding.coder import Coding
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
 from tensorsweep.solvers.dictionary.reseeding import split_atoms
 

@@ -12,8 +12,8 @@ from tensorsweep.algebra.separable import Factors
 from tensorsweep.errors import DivergedError
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.blocks import energies
-from tensorsweep.solvers.dictionary.coding import Coding, choose_sparsity
-from tensorsweep.solvers.dictionary.model import SparseModel
+from tensorsweep.solvers.coding.coder import Coding, choose_sparsity
+from tensorsweep.solvers.coding.model import SparseModel
 from tensorsweep.solvers.dictionary.reseeding import split_slices, start_from_samples
 from tensorsweep.solvers.parameters import count, one_of, positive
 

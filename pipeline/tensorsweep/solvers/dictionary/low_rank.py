@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tensorsweep.algebra.separable import Factors, unit
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.blocks import energies
-from tensorsweep.solvers.dictionary.coding import Coder, Coding
+from tensorsweep.solvers.coding.coder import Coder, Coding
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
 from tensorsweep.solvers.parameters import count, is_auto, positive
 

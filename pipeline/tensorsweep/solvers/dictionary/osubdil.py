@@ -9,7 +9,7 @@ import numpy as np
 from tensorsweep.algebra.separable import unit
 from tensorsweep.algebra.tensor import multi_mode_dot, unfold
 from tensorsweep.solvers.coding.atoms import Dictionary
-from tensorsweep.solvers.dictionary.coding import Coding, choose_sparsity
+from tensorsweep.solvers.coding.coder import Coding, choose_sparsity
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
 from tensorsweep.solvers.parameters import count, positive
 

@@ -12,7 +12,7 @@ import numpy as np
 from tensorsweep.algebra.decompositions import leading_subspace
 from tensorsweep.algebra.separable import Factors, kronecker_sum, unit
 from tensorsweep.algebra.tensor import unfold
-from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.coding.coder import Coding
 
 
 def start_from_samples(

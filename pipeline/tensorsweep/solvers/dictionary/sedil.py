@@ -8,7 +8,7 @@ import numpy as np
 from tensorsweep.algebra.separable import contract, rearrange
 from tensorsweep.algebra.tensor import unfold
 from tensorsweep.solvers.coding.atoms import Dictionary
-from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.coding.coder import Coding
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
 from tensorsweep.solvers.dictionary.spheres import Point, conjugate_gradients
 from tensorsweep.solvers.parameters import count, positive

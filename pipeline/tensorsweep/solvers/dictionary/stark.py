@@ -13,7 +13,7 @@ from tensorsweep.algebra.separable import (
 )
 from tensorsweep.algebra.tensor import mode_dot, unfold
 from tensorsweep.solvers.coding.atoms import Dictionary
-from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.coding.coder import Coding
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
 from tensorsweep.solvers.dictionary.reseeding import split_atoms, split_slices
 from tensorsweep.solvers.parameters import count, positive

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tensorsweep.algebra.separable import fit_factors, positive_solver
 from tensorsweep.solvers.coding.atoms import Dictionary
-from tensorsweep.solvers.dictionary.coding import Coding
+from tensorsweep.solvers.coding.coder import Coding
 from tensorsweep.solvers.dictionary.low_rank import LowRankLearner
 
 

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from tensorsweep.errors import DivergedError, InputError
 from tensorsweep.solvers.parameters import count, positive
+from tensorsweep.solvers.phase_retrieval.convergence import Progress
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements, as_operator, checked
-from tensorsweep.solvers.phase_retrieval.progress import Progress
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

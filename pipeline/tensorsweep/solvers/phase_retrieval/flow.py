@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from tensorsweep.algebra.operators.base import energies
+from tensorsweep.solvers.phase_retrieval.convergence import Progress
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.progress import Progress
 
 Gradient = Callable[[Measurements, np.ndarray], tuple[np.ndarray, np.ndarray]]
 """(data, x) → (A*x, the gradient)."""
@@ -21,7 +21,7 @@ def rwf_step(data: Measurements) -> float:
 
 def reshaped_gradient(data: Measurements, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of ½ Σ (y − |A*x|)²."""
-    return data.operator.round_trip(x, data.ones, data.y)
+    return data.operator.forward_adjoint(x, data.ones, data.y)
 
 
 def flow(

@@ -31,7 +31,7 @@ def least_squares(
         if not size > 0.01 * abs(first):
             break
         if step < steps:
-            change, product = data.operator.round_trip(direction, data.ones, nothing)
+            change, product = data.operator.forward_adjoint(direction, data.ones, nothing)
         else:
             change = data.operator.forward(direction)
         length = size / np.vdot(change, change).real

@@ -9,9 +9,9 @@ from tensorsweep.algebra.tucker_manifold import attainable, dimension
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.parameters import count, is_auto, one_of, positive
 from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval
+from tensorsweep.solvers.phase_retrieval.convergence import Progress
 from tensorsweep.solvers.phase_retrieval.flow import flow, reshaped_gradient, rwf_step
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.progress import Progress
 
 Ranks = tuple[int, ...]
 

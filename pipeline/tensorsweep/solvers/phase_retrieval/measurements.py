@@ -63,7 +63,7 @@ class Measurements:
 
     def evaluate(self, x: np.ndarray) -> Evaluation:
         """The loss and its gradient, in one pass over the operator."""
-        z, gradient = self.operator.round_trip(x, self.ones, self.y)
+        z, gradient = self.operator.forward_adjoint(x, self.ones, self.y)
         return Evaluation(z, gradient, self.loss(z))
 
     def misfits(self, z: np.ndarray) -> np.ndarray:

@@ -6,8 +6,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from tensorsweep.solvers.phase_retrieval.convergence import Progress
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.progress import Progress
 from tensorsweep.solvers.phase_retrieval.reduced import doubtful
 
 Model = TypeVar("Model")

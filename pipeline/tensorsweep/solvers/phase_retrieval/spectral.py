@@ -82,7 +82,7 @@ def _frame_directions(
     nothing = np.zeros_like(weight)
 
     def product(block: np.ndarray) -> np.ndarray:
-        _, images = data.operator.round_trip(block.reshape(data.shape), weight, nothing)
+        _, images = data.operator.forward_adjoint(block.reshape(data.shape), weight, nothing)
         return images.reshape(block.shape)
 
     return lanczos(product, start.reshape(len(start), 1, -1), steps).reshape(data.shape)

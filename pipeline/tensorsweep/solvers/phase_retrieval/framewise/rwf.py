@@ -6,9 +6,9 @@ import numpy as np
 
 from tensorsweep.solvers.parameters import positive
 from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval
+from tensorsweep.solvers.phase_retrieval.convergence import Progress
 from tensorsweep.solvers.phase_retrieval.flow import flow, reshaped_gradient, rwf_step
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.progress import Progress
 from tensorsweep.solvers.phase_retrieval.spectral import frame_start, intensities
 
 

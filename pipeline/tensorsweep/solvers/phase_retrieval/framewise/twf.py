@@ -7,9 +7,9 @@ import numpy as np
 from tensorsweep.algebra.operators.base import energies
 from tensorsweep.solvers.parameters import positive
 from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval
+from tensorsweep.solvers.phase_retrieval.convergence import Progress
 from tensorsweep.solvers.phase_retrieval.flow import flow
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.progress import Progress
 from tensorsweep.solvers.phase_retrieval.spectral import frame_start, truncated_weights
 
 _LOWEST, _HIGHEST, _OUTLIER = 0.3, 5.0, 5.0

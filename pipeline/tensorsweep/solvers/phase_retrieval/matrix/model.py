@@ -9,9 +9,9 @@ import numpy as np
 from tensorsweep.algebra.decompositions import leading_subspace
 from tensorsweep.algebra.operators.base import phase
 from tensorsweep.solvers.parameters import count, is_auto
+from tensorsweep.solvers.phase_retrieval.convergence import Progress
 from tensorsweep.solvers.phase_retrieval.low_rank import LowRank, Ranks
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.progress import Progress
 from tensorsweep.solvers.phase_retrieval.reduced import Reduced, split
 from tensorsweep.solvers.phase_retrieval.restarts import Attempt, best_attempt
 from tensorsweep.solvers.phase_retrieval.spectral import (

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tensorsweep.algebra.tucker_manifold import Tucker
+from tensorsweep.algebra.tucker_manifold import TuckerTensor
 from tensorsweep.solvers.phase_retrieval.measurements import Evaluation, Measurements
 
 _MEMORY = 4
 
 
 class Iterate(NamedTuple):
-    point: Tucker
+    point: TuckerTensor
     at: Evaluation
 
 
-def descend(data: Measurements, point: Tucker) -> Iterator[tuple[Iterate, float]]:
+def descend(data: Measurements, point: TuckerTensor) -> Iterator[tuple[Iterate, float]]:
     """Riemannian L-BFGS from `point`, which comes first. It ends when no step lowers the loss.
 
     A line search would cost a second pass over the operator. Here a step is nearly always

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tensorsweep.algebra.tucker_manifold import Tucker, attainable, dimension
+from tensorsweep.algebra.tucker_manifold import TuckerTensor, attainable, dimension
+from tensorsweep.solvers.phase_retrieval.convergence import Progress
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.progress import Progress
 from tensorsweep.solvers.phase_retrieval.reduced import Reduced, doubtful, split
 from tensorsweep.solvers.phase_retrieval.spectral import bounded_weights, shared_start
 from tensorsweep.solvers.phase_retrieval.tucker.descent import Iterate, descend
@@ -26,7 +26,7 @@ def grow(
     """The fit at `ranks`, reached from x through rough fits of lower ranks."""
     for fit in stages(data, x, ranks, 2.5, progress):
         x = widened(data, fit)
-    return settle(data, Tucker.nearest(x, ranks), progress, progress.left, tol)
+    return settle(data, TuckerTensor.nearest(x, ranks), progress, progress.left, tol)
 
 
 def stages(
@@ -49,7 +49,7 @@ def widened(data: Measurements, fit: Iterate) -> np.ndarray:
 
 
 def settle(
-    data: Measurements, point: Tucker, progress: Progress, steps: int, tol: float
+    data: Measurements, point: TuckerTensor, progress: Progress, steps: int, tol: float
 ) -> Iterate:
     """Descend from `point`, and go on for as long as fresh starts free frames that are stuck."""
     end = len(progress.trace) + steps
@@ -70,9 +70,11 @@ def settle(
 
 def _best_within(
     x: np.ndarray, ranks: Sequence[int], limits: Sequence[int], budget: float
-) -> Tucker:
+) -> TuckerTensor:
     """The truncation of x that keeps the most energy with at most `budget` parameters."""
-    wide = Tucker.nearest(x, [min(2 * r + 4, top) for r, top in zip(ranks, limits, strict=True)])
+    wide = TuckerTensor.nearest(
+        x, [min(2 * r + 4, top) for r, top in zip(ranks, limits, strict=True)]
+    )
     energy = np.abs(wide.core).astype(np.float64) ** 2
     energy = energy.cumsum(axis=0).cumsum(axis=1).cumsum(axis=2)
     a, b, c = np.ogrid[tuple(slice(1, size + 1) for size in energy.shape)]

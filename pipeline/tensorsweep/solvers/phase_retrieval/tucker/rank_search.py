@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tensorsweep.algebra.tucker_manifold import Tucker, attainable
+from tensorsweep.algebra.tucker_manifold import TuckerTensor, attainable
+from tensorsweep.solvers.phase_retrieval.convergence import Progress
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.progress import Progress
 from tensorsweep.solvers.phase_retrieval.tucker.descent import Iterate
 from tensorsweep.solvers.phase_retrieval.tucker.growth import (
     STAGE_STEPS,
@@ -71,7 +71,7 @@ class RankSearch:
                 best, misses = candidate, 0
             if misses >= _PATIENCE or best.loss <= self._rounding:
                 break
-        return best or self._settled(Tucker.nearest(x, self.limits))
+        return best or self._settled(TuckerTensor.nearest(x, self.limits))
 
     def _better_neighbour(self, best: Candidate, tried: set[tuple[int, ...]]) -> Candidate | None:
         """Smaller ranks that are about as good, or larger ones that are clearly better."""
@@ -98,9 +98,9 @@ class RankSearch:
     def _refit(self, start: Candidate, ranks: Sequence[int]) -> Candidate:
         if all(new <= old for new, old in zip(ranks, start.ranks, strict=True)):
             return self._settled(start.fit.point.truncated(ranks))
-        return self._settled(Tucker.nearest(widened(self.training, start.fit), ranks))
+        return self._settled(TuckerTensor.nearest(widened(self.training, start.fit), ranks))
 
-    def _settled(self, point: Tucker) -> Candidate:
+    def _settled(self, point: TuckerTensor) -> Candidate:
         return self._judged(settle(self.training, point, self._progress(), STAGE_STEPS, STAGE_TOL))
 
     def _judged(self, fit: Iterate) -> Candidate:

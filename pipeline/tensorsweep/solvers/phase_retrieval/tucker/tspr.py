@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from tensorsweep.algebra.tucker_manifold import Tucker
+from tensorsweep.algebra.tucker_manifold import TuckerTensor
 from tensorsweep.solvers.parameters import is_auto, one_of, per_mode
+from tensorsweep.solvers.phase_retrieval.convergence import Progress
 from tensorsweep.solvers.phase_retrieval.low_rank import LowRank, Ranks
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.progress import Progress
 from tensorsweep.solvers.phase_retrieval.reduced import POOR_FIT
 from tensorsweep.solvers.phase_retrieval.restarts import Attempt, best_attempt
 from tensorsweep.solvers.phase_retrieval.spectral import frame_start, truncated_weights
-from tensorsweep.solvers.phase_retrieval.tucker.blocks import alternate
+from tensorsweep.solvers.phase_retrieval.tucker.block_updates import alternate
 from tensorsweep.solvers.phase_retrieval.tucker.growth import STAGE_TOL, grow, pooled_start, settle
 from tensorsweep.solvers.phase_retrieval.tucker.rank_search import RankSearch
 
@@ -67,11 +67,11 @@ class TSPR(LowRank):
 
     def _fit_at(
         self, data: Measurements, ranks: Ranks, rng: np.random.Generator
-    ) -> tuple[Tucker, Progress]:
-        def attempt(x: np.ndarray) -> Attempt[Tucker]:
+    ) -> tuple[TuckerTensor, Progress]:
+        def attempt(x: np.ndarray) -> Attempt[TuckerTensor]:
             progress = Progress(data.exact, self.max_iter)
             if self.updates == "thesis":
-                iterates = alternate(data, Tucker.nearest(x, ranks, sweeps=0))
+                iterates = alternate(data, TuckerTensor.nearest(x, ranks, sweeps=0))
                 return Attempt(*progress.follow(iterates, self.max_iter, self.tol), progress)
             fit = grow(data, x, ranks, progress, self.tol)
             return Attempt(fit.point, fit.at.z, progress)
@@ -81,7 +81,7 @@ class TSPR(LowRank):
 
     def _fit_validated(
         self, data: Measurements, given: list[int | None], rng: np.random.Generator
-    ) -> tuple[Tucker, Progress]:
+    ) -> tuple[TuckerTensor, Progress]:
         """Choose the missing ranks on a split, then fit all the measurements at those ranks."""
         search_rng = rng.spawn(1)[0]
         # A full-rank fit can meet every measurement, which leaves "bayes" nothing to learn from.

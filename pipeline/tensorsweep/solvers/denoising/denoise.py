@@ -1,11 +1,10 @@
-"""Denoising in one call. It is apart from `Denoiser`, whose runs must not depend on a learner."""
+"""Denoising in one call. Its default learner must stay out of `Denoiser`'s fingerprint."""
 
 from typing import Any
 
 import numpy as np
 
 from tensorsweep.solvers.denoising.denoiser import Denoiser
-from tensorsweep.solvers.dictionary.tefdil import TeFDiL
 
 
 def denoise(
@@ -21,5 +20,8 @@ def denoise(
     deviation on the image's own scale, and is estimated if not given. The learner, `TeFDiL()` by
     default, is not modified. See `Denoiser` for the options.
     """
+    # Imported late, because the dictionary package exports this function.
+    from tensorsweep.solvers.dictionary.tefdil import TeFDiL
+
     learner = TeFDiL() if learner is None else learner
     return Denoiser(learner, refine, **options).fit(noisy, sigma).image_

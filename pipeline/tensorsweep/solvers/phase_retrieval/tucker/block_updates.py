@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from tensorsweep.algebra.operators.base import phase
-from tensorsweep.algebra.tucker_manifold import Tucker
+from tensorsweep.algebra.tucker_manifold import TuckerTensor
 from tensorsweep.solvers.phase_retrieval.flow import rwf_step
 from tensorsweep.solvers.phase_retrieval.least_squares import least_squares
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
@@ -16,8 +16,8 @@ _RWF_STEPS, _CG_STEPS = 25, 50
 
 
 def alternate(
-    data: Measurements, point: Tucker
-) -> Iterator[tuple[tuple[Tucker, np.ndarray], float]]:
+    data: Measurements, point: TuckerTensor
+) -> Iterator[tuple[tuple[TuckerTensor, np.ndarray], float]]:
     """RWF for each row of the frame factor; then, for those phases, least squares for the row
     factor (4.16), the column factor (4.17) and the core (4.15).
 

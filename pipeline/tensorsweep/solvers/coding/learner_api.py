@@ -10,10 +10,10 @@ import numpy as np
 
 from tensorsweep.errors import DivergedError, InputError
 from tensorsweep.solvers.coding.atoms import Dictionary
-from tensorsweep.solvers.dictionary.model import SparseModel
+from tensorsweep.solvers.coding.model import SparseModel
 
 
-def suggest(learner: Any, **settings: Any) -> None:
+def set_defaults(learner: Any, **settings: Any) -> None:
     """Set those of `settings` that the learner has as attributes and has left at None."""
     for name, value in settings.items():
         if getattr(learner, name, False) is None:

@@ -14,8 +14,8 @@ from tensorsweep.algebra.separable import Factors, overcomplete_dct
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.blocks import energies
-from tensorsweep.solvers.dictionary.checks import as_samples, mode_counts
-from tensorsweep.solvers.dictionary.coding import Coder
+from tensorsweep.solvers.coding.checks import as_samples, mode_counts
+from tensorsweep.solvers.coding.coder import Coder
 from tensorsweep.solvers.parameters import count, one_of, positive
 
 # The coders hold the Gram matrix, and the updates factor one of its size.
