@@ -8,8 +8,8 @@ from PIL import Image as Pillow
 
 from tensorsweep.data.files import DataFile
 from tensorsweep.data.frames import read_frames
-from tensorsweep.data.image_writer import write_image
 from tensorsweep.data.images import read_image
+from tensorsweep.data.writers import write_image
 from tensorsweep.errors import InputError
 
 DEEP = np.random.default_rng(0).integers(0, 65536, (6, 8, 4)).astype(np.uint16)

@@ -5,11 +5,11 @@ import nibabel
 import numpy as np
 import pytest
 
-from tensorsweep.data.named import packaged as datasets
+from tensorsweep.data.named import packaged
 from tensorsweep.errors import InputError, MissingDataError
 from tensorsweep.problems.api import Context
 from tensorsweep.problems.splits import validation_folds
-from tensorsweep.problems.supervised.sources import indian_pines as labelled_pines
+from tensorsweep.problems.supervised.sources import indian_pines
 from tensorsweep.problems.supervised.sources.adhd200 import Adhd200
 from tensorsweep.problems.supervised.sources.small_sets import (
     Covid19,
@@ -38,17 +38,17 @@ def test_mnist_keeps_the_chosen_digits_in_the_chosen_order():
     assert train.X[train.y == 1].mean() < 0.6 * train.X[train.y == 0].mean()  # A 1 has less ink.
 
 
-@pytest.mark.parametrize("name", datasets.PHOTOGRAPHS)
+@pytest.mark.parametrize("name", packaged.PHOTOGRAPHS)
 def test_photographs_come_with_credit(name):
-    assert datasets.photograph(name).shape[2] == 3 and name in datasets.CREDITS[name].lower()
+    assert packaged.photograph(name).shape[2] == 3 and name in packaged.CREDITS[name].lower()
 
 
 @pytest.mark.parametrize(("patch", "region"), [(5, 18), (7, 20), (1, 29)])
 def test_no_pixel_of_indian_pines_is_on_both_sides(monkeypatch, patch, region):
-    _, cover = datasets.indian_pines()
+    _, cover = packaged.indian_pines()
     numbered = np.arange(cover.size).reshape(*cover.shape, 1)
-    monkeypatch.setattr(labelled_pines, "indian_pines", lambda: (numbered, cover))
-    instance = labelled_pines.IndianPines(patch=patch, region=region).instance(Context())
+    monkeypatch.setattr(indian_pines, "indian_pines", lambda: (numbered, cover))
+    instance = indian_pines.IndianPines(patch=patch, region=region).instance(Context())
     train, (test,) = instance.train, instance.truth
     folds = validation_folds(train, 3, np.random.default_rng(0), stratify=True)
     for one, other in ((train, test), *folds):

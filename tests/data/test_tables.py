@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tensorsweep.data.readers.cells import blank_missing, label, labels, numbers
-from tensorsweep.data.readers.tables import Column, read_column
+from tensorsweep.data.cells import blank_missing, label, labels, numbers
+from tensorsweep.data.tables import Column, read_column
 from tensorsweep.errors import InputError
 
 SCORES = [1.5, -2.25, 1234.5]

@@ -28,8 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from tensorsweep.data.image_writer import check_writable, write_image
     from tensorsweep.data.images import read_image
+    from tensorsweep.data.writers import check_writable, write_image
     from tensorsweep.solvers.denoising.denoiser import Denoiser
 
     learner = _learner(arguments.solver, arguments.rank)

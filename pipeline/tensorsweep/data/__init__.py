@@ -1,1 +1,1 @@
-"""Readers for users' files, and the named datasets."""
+"""Users' files as arrays, images, frames, tables or samples, and the named datasets."""

@@ -1,9 +1,15 @@
-"""A user's file, as a config names it."""
+"""A user's file: how a config names it, its type, and errors that point at it."""
 
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
+
+from tensorsweep.data.names import natural_sort_key
+from tensorsweep.errors import InputError, MissingDataError
 
 
 class DataFile(BaseModel):
@@ -26,3 +32,38 @@ class DataFile(BaseModel):
     @classmethod
     def _beside_config(cls, path: Path, info: ValidationInfo) -> Path:
         return (info.context or {}).get("folder", Path.cwd()) / path.expanduser()
+
+
+def describe(file: DataFile) -> str:
+    """The file and its key, for a message."""
+    return f"{file.path}" if file.key is None else f"{file.path} (key {file.key!r})"
+
+
+def suffix(path: Path) -> str:
+    """The file's type, in lower case: `.png`, `.nii.gz`."""
+    name = path.name.lower()
+    return ".nii.gz" if name.endswith(".nii.gz") else Path(name).suffix
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Report a missing file, or a library's failure on a damaged one, as the user's to fix."""
+    if not path.exists():
+        raise MissingDataError(f"{path} does not exist")
+    try:
+        yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception as error:  # The formats' libraries share no narrower base class.
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(f"{path} cannot be read as {kind}: {cause}") from error
+
+
+def files_in(folder: Path, suffixes: Iterable[str], nested: bool = False) -> list[Path]:
+    """The files of these types in natural order (2 before 10), without hidden ones."""
+    wanted, found = set(suffixes), []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if nested and not name.startswith(".")]
+        paths = (Path(parent, name) for name in names if not name.startswith((".", "~$")))
+        found += [path for path in paths if suffix(path) in wanted]
+    return sorted(found, key=lambda path: (natural_sort_key(str(path)), path))

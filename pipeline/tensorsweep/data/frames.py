@@ -3,17 +3,14 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
-from tensorsweep.data.arrays import describe, is_array, read_array
-from tensorsweep.data.files import DataFile
-from tensorsweep.data.images import IMAGE_SUFFIXES, LUMA, Image, image_files, read_pages
-from tensorsweep.data.reading import reading, suffix
+from tensorsweep.data.arrays import is_array, read_array
+from tensorsweep.data.files import DataFile, describe, reading, suffix
+from tensorsweep.data.images import image_files
+from tensorsweep.data.readers import pictures
 from tensorsweep.errors import InputError
-
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".ogv")
 
 
 def read_frames(
@@ -48,19 +45,19 @@ def _frames(file: DataFile) -> Generator[np.ndarray, None, None]:
             yield from _array_frames(file)
         elif path.is_dir():
             for member in image_files(path):
-                yield from map(_grey, read_pages(member))
-        elif suffix(path) in IMAGE_SUFFIXES:
-            yield from map(_grey, read_pages(path))
-        elif suffix(path) in VIDEO_SUFFIXES:
-            yield from _video_frames(path)
+                yield from map(_grey, pictures.read_pages(member))
+        elif suffix(path) in pictures.IMAGE_SUFFIXES:
+            yield from map(_grey, pictures.read_pages(path))
+        elif suffix(path) in pictures.VIDEO_SUFFIXES:
+            yield from pictures.video_frames(path)
         else:
             raise InputError(
-                f"{path} is not a video ({', '.join(VIDEO_SUFFIXES)}), a GIF, a TIFF stack, "
-                "a folder of pictures or an array file"
+                f"{path} is not a video ({', '.join(pictures.VIDEO_SUFFIXES)}), a GIF, "
+                "a TIFF stack, a folder of pictures or an array file"
             )
 
 
-def _grey(image: Image) -> np.ndarray:
+def _grey(image: pictures.Image) -> np.ndarray:
     if image.pixels.ndim != 2 + image.colour:
         raise ValueError(f"a page has {image.pixels.shape[-1]} bands, and is neither grey nor RGB")
     return image.normalised(image.grey)
@@ -78,24 +75,7 @@ def _array_frames(file: DataFile) -> Iterator[np.ndarray]:
         )
     for frame in array:
         frame = frame.astype(np.complex64 if array.dtype.kind == "c" else np.float32)
-        yield frame @ LUMA if colour else frame
-
-
-def _video_frames(path: Path) -> Iterator[np.ndarray]:
-    import imageio_ffmpeg
-
-    # Without passthrough, ffmpeg repeats or drops the frames of a variable-rate video.
-    options = ["-fps_mode", "passthrough"]
-    stream = imageio_ffmpeg.read_frames(
-        str(path), "gray16le", bits_per_pixel=16, output_params=options
-    )
-    with closing(stream):
-        try:
-            cols, rows = next(stream)["size"]
-        except OSError as error:
-            raise InputError(f"{path} is damaged, or holds no video that ffmpeg reads") from error
-        for data in stream:
-            yield np.frombuffer(data, "<u2").reshape(rows, cols) / np.float32(65535)
+        yield frame @ pictures.LUMA if colour else frame
 
 
 def _resize(frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -6,18 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorsweep.data.arrays import NIFTI_SUFFIXES, describe, is_array, read_array
-from tensorsweep.data.files import DataFile
-from tensorsweep.data.readers.cells import blank_missing, label
-from tensorsweep.data.readers.tables import Column, is_table, read_column, read_table, split_key
-from tensorsweep.data.reading import left_out, listed, suffix
-from tensorsweep.data.stacks import stack_files
-from tensorsweep.data.subjects import match_files, match_rows
+from tensorsweep.data.arrays import as_floats, is_array, read_array
+from tensorsweep.data.cells import blank_missing, label
+from tensorsweep.data.files import DataFile, describe, reading, suffix
+from tensorsweep.data.images import read_image
+from tensorsweep.data.names import left_out, listed
+from tensorsweep.data.readers.nifti import NIFTI_SUFFIXES, open_nifti
+from tensorsweep.data.subject_ids import match_files, match_rows
+from tensorsweep.data.tables import Column, is_table, read_column, read_table, split_key
 from tensorsweep.errors import InputError
 
 _ID_NAMES = ("id", "subject", "subject_id", "subject id", "participant_id", "scandir id")
 _FILE_NAMES = ("file", "filename", "file_name", "image")
-_SUSPECT_CODES = ("-999", "-9999")
+_COMMON_MISSING_CODES = ("-999", "-9999")
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,13 @@ def by_row(
                 f"x has {len(X)} samples in {describe(x)}, of shape {X.shape}, but {name} has "
                 f"{count} values in {column.origin}; {hint}"
             )
-    y = _blank(columns["y"], missing)
+    y = _blank_missing_y(columns["y"], missing)
     if missing is None:
-        _require(y, "fill it in, or set missing: [] to leave such samples out")
+        _require_filled(y, "fill it in, or set missing: [] to leave such samples out")
     rows = [row for row, cell in enumerate(y.cells) if cell]
     absent = [line for line, cell in zip(y.lines, y.cells, strict=True) if not cell]
     columns = {name: column.take(rows) for name, column in columns.items()}
-    return _matched(X[rows] if absent else X, columns, left_out("rows with no y", absent))
+    return _checked_match(X[rows] if absent else X, columns, left_out("rows with no y", absent))
 
 
 def by_subject(
@@ -65,20 +66,20 @@ def by_subject(
 ) -> Matched:
     """The samples in a folder, in the order of the table `files["y"]`, with their `names`."""
     ids, y = _with_ids(files["y"], subject)
-    y = _blank(y, missing)
-    paths, strays = match_files(folder, ids, pattern)
+    y = _blank_missing_y(y, missing)
+    paths, unused = match_files(folder, ids, pattern)
     rows = [row for row in sorted(paths) if y.cells[row]]
     names = [cell or f"row {line}" for cell, line in zip(ids.cells, ids.lines, strict=True)]
     notes = [
         *left_out("subjects with no file", [n for row, n in enumerate(names) if row not in paths]),
         *left_out("subjects with no y", [names[row] for row in sorted(paths) if not y.cells[row]]),
-        *left_out("files with no row in the table", [path.relative_to(folder) for path in strays]),
+        *left_out("files with no row in the table", [path.relative_to(folder) for path in unused]),
     ]
     columns = {"y": y.take(rows), "names": ids.take(rows)}
     for name in files.keys() - {"y"}:
         other_ids, column = _with_ids(files[name], subject)
         columns[name] = column.take(match_rows(columns["names"], other_ids))
-    return _matched(stack_files([paths[row] for row in rows]), columns, notes)
+    return _checked_match(stack_files([paths[row] for row in rows]), columns, notes)
 
 
 def read_values(file: DataFile) -> Column:
@@ -130,10 +131,10 @@ def _with_ids(file: DataFile, subject: str | None) -> tuple[Column, Column]:
     return table.column(subject), table.column(name)
 
 
-def _blank(y: Column, missing: Sequence[str] | None) -> Column:
+def _blank_missing_y(y: Column, missing: Sequence[str] | None) -> Column:
     if missing is None:
         for index, cell in enumerate(y.cells):
-            if cell.startswith(("-", "−")) and label(cell) in _SUSPECT_CODES:
+            if cell.startswith(("-", "−")) and label(cell) in _COMMON_MISSING_CODES:
                 raise InputError(
                     f"{y.at(index)}: {cell} looks like a code for a missing value; "
                     f"set missing: [{label(cell)}] if it is, or missing: [] if it is not"
@@ -141,7 +142,7 @@ def _blank(y: Column, missing: Sequence[str] | None) -> Column:
     return blank_missing(y, missing or ())
 
 
-def _require(column: Column, fix: str) -> None:
+def _require_filled(column: Column, fix: str) -> None:
     if not all(column.cells):
         raise InputError(
             f"{column.at(column.cells.index(''))}: the value is missing or NaN "
@@ -149,9 +150,53 @@ def _require(column: Column, fix: str) -> None:
         )
 
 
-def _matched(X: np.ndarray, columns: dict[str, Column], notes: list[str]) -> Matched:
+def _checked_match(X: np.ndarray, columns: dict[str, Column], notes: list[str]) -> Matched:
     if not len(X):
         raise InputError(f"no sample has a value in {columns['y'].origin}")
     for name in columns.keys() - {"y", "names"}:
-        _require(blank_missing(columns[name]), f"`{name}` needs one for every sample")
+        _require_filled(blank_missing(columns[name]), f"`{name}` needs one for every sample")
     return Matched(X, columns, notes)
+
+
+def stack_files(paths: Sequence[Path]) -> np.ndarray:
+    """One sample from each file, read straight into a single array."""
+    _check_orientations([path for path in paths if suffix(path) in NIFTI_SUFFIXES])
+    stack = np.empty(0, np.float32)
+    for index, path in enumerate(paths):
+        sample = _read_sample(path)
+        if index == 0:
+            stack = np.empty((len(paths), *sample.shape), sample.dtype)
+        if sample.shape != stack.shape[1:]:
+            raise InputError(
+                f"{path} has shape {sample.shape} but {paths[0]} has {stack.shape[1:]}; "
+                "bring all the samples to one shape"
+            )
+        if sample.itemsize > stack.itemsize:
+            narrow, stack = stack, np.empty(stack.shape, sample.dtype)
+            stack[:index] = narrow[:index]
+        stack[index] = sample
+    return stack
+
+
+def _check_orientations(paths: Sequence[Path]) -> None:
+    """Refuse maps whose axes point different ways: a voxel would not be the same place in all."""
+    from nibabel import aff2axcodes
+
+    found: dict[str, Path] = {}
+    for path in paths:
+        with reading(path, "NIfTI"):
+            found.setdefault("".join(map(str, aff2axcodes(open_nifti(path).affine))), path)
+    if len(found) > 1:
+        examples = " but ".join(f"{path} is {codes}" for codes, path in list(found.items())[:2])
+        raise InputError(f"the maps differ in orientation: {examples}; reorient them to one")
+
+
+def _read_sample(path: Path) -> np.ndarray:
+    if not is_array(path):
+        image = read_image(path)
+        # One folder may mix bit depths, so 8- and 16-bit pictures are brought to [0, 1].
+        return image.normalised(image.pixels)
+    array = read_array(DataFile(path=path))
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{path} holds {array.dtype}, not real numbers")
+    return as_floats(array)

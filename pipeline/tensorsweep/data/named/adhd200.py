@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tensorsweep.data.arrays import NIFTI_SUFFIXES
-from tensorsweep.data.readers.cells import blank_missing, label, labels
-from tensorsweep.data.readers.tables import TABLE_SUFFIXES, read_table
-from tensorsweep.data.reading import files_in, left_out
+from tensorsweep.data.cells import blank_missing, label, labels
+from tensorsweep.data.files import files_in
+from tensorsweep.data.names import left_out
+from tensorsweep.data.readers.nifti import NIFTI_SUFFIXES
+from tensorsweep.data.tables import TABLE_SUFFIXES, read_table
 from tensorsweep.errors import InputError, MissingDataError
 
 SITES = {"kki": "3", "neuroimage": "4", "nyu": "5"}
@@ -16,12 +17,13 @@ CREDIT = "fALFF maps and diagnoses: the ADHD-200 Consortium, for non-commercial 
 
 _MAP = re.compile(r"falff_(\d+)_session_1_rest_1\.nii(\.gz)?", re.IGNORECASE)
 _ID_COLUMNS = ("ScanDir ID", "ScanDirID", "ID")
+_ID_DIGITS = 7  # as in the files' names; the tables drop leading zeros
 _UNDIAGNOSED = ("-999", "pending", "withheld")
 
 
 @dataclass
 class Subject:
-    """What the maps and the tables say of one person, wherever each says it."""
+    """One person, as gathered from the maps and the tables."""
 
     name: str
     path: Path | None = None
@@ -37,10 +39,14 @@ def find_subjects(folder: Path, sites: Sequence[str]) -> tuple[list[Subject], li
     in it below `folder`, as the downloads of the test release do.
     """
     codes = [_site_code(site) for site in sites]
-    subjects = _with_maps(folder)
-    for path in _phenotype_tables(folder):
-        for where, number, diagnosis, site in _rows(path):
-            subject = subjects.setdefault(number, Subject(number.zfill(7)))
+    subjects = _subjects_with_maps(folder)
+    tables = files_in(folder, TABLE_SUFFIXES, nested=True)
+    tables = [path for path in tables if "pheno" in str(path.relative_to(folder)).lower()]
+    if not tables:
+        raise _missing(folder, "table with 'pheno' in its name")
+    for path in tables:
+        for where, number, diagnosis, site in _phenotype_rows(path):
+            subject = subjects.setdefault(number, Subject(number.zfill(_ID_DIGITS)))
             if diagnosis and subject.diagnosis not in ("", diagnosis):
                 raise InputError(
                     f"{where}: subject {subject.name} has DX {diagnosis} here but "
@@ -53,7 +59,7 @@ def find_subjects(folder: Path, sites: Sequence[str]) -> tuple[list[Subject], li
     usable = [s for s in chosen if s.path and s.diagnosis and s.site]
     for site, code in zip(sites, codes, strict=True):
         if not any(s.site == code for s in usable):
-            raise MissingDataError(_instructions(folder, f"diagnosed subject of {site} with a map"))
+            raise _missing(folder, f"diagnosed subject of {site} with a map")
     notes = [
         *left_out("subjects with no map", [s.name for s in chosen if not s.path]),
         *left_out("subjects with no DX", [s.name for s in chosen if s.path and not s.diagnosis]),
@@ -81,7 +87,7 @@ def _is_test(path: Path, folder: Path) -> bool:
     return bool(re.search("(?<![A-Za-z])test|Test|TEST", str(path.relative_to(folder))))
 
 
-def _with_maps(folder: Path) -> dict[str, Subject]:
+def _subjects_with_maps(folder: Path) -> dict[str, Subject]:
     subjects: dict[str, Subject] = {}
     for path in files_in(folder, NIFTI_SUFFIXES, nested=True):
         if match := _MAP.fullmatch(path.name):
@@ -91,21 +97,13 @@ def _with_maps(folder: Path) -> dict[str, Subject]:
                     f"subject {match[1]} has two maps, {subjects[number].path} and {path}; keep one"
                 )
             site, test = _site_in(path, folder), _is_test(path, folder)
-            subjects[number] = Subject(number.zfill(7), path, site, test=test)
+            subjects[number] = Subject(number.zfill(_ID_DIGITS), path, site, test=test)
     if not subjects:
-        raise MissingDataError(_instructions(folder, "fALFF map"))
+        raise _missing(folder, "fALFF map")
     return subjects
 
 
-def _phenotype_tables(folder: Path) -> list[Path]:
-    paths = files_in(folder, TABLE_SUFFIXES, nested=True)
-    paths = [path for path in paths if "pheno" in str(path.relative_to(folder)).lower()]
-    if not paths:
-        raise MissingDataError(_instructions(folder, "table with 'pheno' in its name"))
-    return paths
-
-
-def _rows(path: Path) -> Iterator[tuple[str, str, str, str]]:
+def _phenotype_rows(path: Path) -> Iterator[tuple[str, str, str, str]]:
     """Each row's place in the file, id, diagnosis and site code; empty where unknown."""
     table = read_table(path, ["DX"])
     ids = labels(table.column(next(filter(table.has, _ID_COLUMNS), _ID_COLUMNS[0])))
@@ -124,8 +122,8 @@ def _rows(path: Path) -> Iterator[tuple[str, str, str, str]]:
         yield column.at(index), str(ids[index]), diagnosis, sites[index]
 
 
-def _instructions(folder: Path, what: str) -> str:
-    return (
+def _missing(folder: Path, what: str) -> MissingDataError:
+    return MissingDataError(
         f"{folder} holds no {what}. Download ADHD-200's preprocessed fALFF maps "
         "(SITE_falff_filtfix) and its phenotype tables from NITRC, and unpack them there"
     )

@@ -1,19 +1,19 @@
 """The named datasets that are downloaded on first use and checked by hash."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from tensorsweep.errors import InputError, MissingDataError
 
 
-@dataclass(frozen=True)
-class Download:
+class Download(NamedTuple):
     url: str
     sha256: str
     credit: str
 
 
+_TIMEOUT_SECONDS = 20  # of silence; without one, a node with no route out would hang
 _HOST = "https://raw.githubusercontent.com"
 _VIDEOS = (
     f"{_HOST}/praneethmurthy/low-rank-phase-retrieval/d4daafe908475d12af7949bcaf1ab89a3780324a"
@@ -67,7 +67,7 @@ DOWNLOADS = {
 
 def credit(name: str) -> str:
     """Where a dataset comes from, and its terms."""
-    return _download(name).credit
+    return DOWNLOADS[name].credit
 
 
 def fetch(name: str) -> Path:
@@ -77,7 +77,7 @@ def fetch(name: str) -> Path:
     """
     import pooch
 
-    download = _download(name)
+    download = DOWNLOADS[name]
     folder = Path(os.environ.get("TENSORSWEEP_DATA") or pooch.os_cache("tensorsweep"))
     path = folder.expanduser().absolute() / download.url.rpartition("/")[2]
     if path.is_file():
@@ -88,7 +88,7 @@ def fetch(name: str) -> Path:
             )
         return path
     try:
-        downloader = pooch.HTTPDownloader(timeout=20)
+        downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
         pooch.retrieve(download.url, download.sha256, path.name, path.parent, downloader=downloader)
     except (OSError, ValueError) as error:
         raise MissingDataError(
@@ -96,12 +96,6 @@ def fetch(name: str) -> Path:
             f"as {path}, or set TENSORSWEEP_DATA to a folder that holds {path.name}"
         ) from error
     return path
-
-
-def _download(name: str) -> Download:
-    if name not in DOWNLOADS:
-        raise InputError(f"there is no dataset {name!r}; choose from {', '.join(DOWNLOADS)}")
-    return DOWNLOADS[name]
 
 
 def _cause(error: Exception) -> str:

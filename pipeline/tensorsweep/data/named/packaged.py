@@ -4,8 +4,6 @@ from importlib.resources import files
 
 import numpy as np
 
-from tensorsweep.errors import InputError
-
 PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket")
 COVID19_OUTCOMES = ("Negative", "Mild", "Moderate", "Severe", "Deceased")
 CREDITS = {
@@ -45,9 +43,7 @@ def mnist() -> tuple[np.ndarray, np.ndarray]:
 
 
 def photograph(name: str) -> np.ndarray:
-    """One of scikit-image's 8-bit photographs, of shape (rows, cols, 3)."""
+    """One of `PHOTOGRAPHS`, from scikit-image: 8 bits, of shape (rows, cols, 3)."""
     from skimage import data
 
-    if name not in PHOTOGRAPHS:
-        raise InputError(f"there is no photograph {name!r}; choose from {', '.join(PHOTOGRAPHS)}")
     return getattr(data, name)()

@@ -1,1 +1,1 @@
-"""One module a file format."""
+"""The code for each file format. `arrays`, `images`, `frames` and `tables` choose by suffix."""

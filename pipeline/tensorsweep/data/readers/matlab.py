@@ -1,7 +1,6 @@
 """The variables of a MATLAB file, with the shapes that MATLAB shows, whatever its version."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import h5py
 import numpy as np
 from scipy import io, sparse
 
+from tensorsweep.data.names import choose_variable
 from tensorsweep.errors import InputError
 
 Variables = dict[str, Callable[[], np.ndarray]]
@@ -17,20 +17,19 @@ Variables = dict[str, Callable[[], np.ndarray]]
 _PLAIN_CLASSES = ("double", "single", "logical", "int", "uint", "char", "cell")
 
 
-@contextmanager
-def variables(path: Path) -> Iterator[Variables]:
-    """Each variable's name, or `struct.field`, with a function that reads it."""
+def read_matlab(path: Path, key: str | None) -> np.ndarray:
+    """The variable `key`, which may be `struct.field`."""
     if h5py.is_hdf5(path):
         with h5py.File(path, "r", locking=False) as file:
-            yield _members_v73(file, "")
-        return
-    found: Variables = {}
+            found = _members_v73(file, "")
+            return found[choose_variable(path, key, list(found))]()
+    found = {}
     for name, _, kind in io.whosmat(path):
         if kind == "struct":
             found |= _fields_v5(name, _load_v5(path, name))
         elif not name.startswith("__"):
             found[name] = partial(lambda name: _dense(_load_v5(path, name)), name)
-    yield found
+    return found[choose_variable(path, key, list(found))]()
 
 
 def _load_v5(path: Path, name: str) -> Any:

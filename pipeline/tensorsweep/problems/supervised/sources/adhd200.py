@@ -7,7 +7,7 @@ from pydantic import Field
 
 from tensorsweep.data.files import DataFile
 from tensorsweep.data.named.adhd200 import CREDIT, find_subjects
-from tensorsweep.data.stacks import stack_files
+from tensorsweep.data.samples import stack_files
 from tensorsweep.errors import MissingDataError
 from tensorsweep.problems.api import Arrays, Context
 from tensorsweep.problems.supervised.sources.base import Texts, checked

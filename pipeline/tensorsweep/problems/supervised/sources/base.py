@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from tensorsweep.data.arrays import as_floats
-from tensorsweep.data.reading import listed
+from tensorsweep.data.names import listed
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Arrays, Context, Instance, Layout, Source
 from tensorsweep.problems.splits import (

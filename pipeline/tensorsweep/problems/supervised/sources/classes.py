@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from tensorsweep.data.readers.cells import label, number
-from tensorsweep.data.reading import listed, natural, suggestion
+from tensorsweep.data.cells import label, number
+from tensorsweep.data.names import listed, natural_sort_key, suggestion
 from tensorsweep.errors import InputError
 from tensorsweep.problems.supervised.sources.base import LabelledSource, Targets, Texts
 
@@ -26,7 +26,7 @@ class ClassSource(LabelledSource):
         values = {name: value for name in labels if (value := number(name)) is not None}
         if len(values) == len(labels):
             return sorted(labels, key=values.__getitem__)
-        return sorted(labels, key=natural)
+        return sorted(labels, key=natural_sort_key)
 
     def targets(self, y: np.ndarray) -> Targets:
         found, inverse = np.unique(y, return_inverse=True)

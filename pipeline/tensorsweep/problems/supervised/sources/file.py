@@ -5,12 +5,12 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from tensorsweep.data.arrays import describe, is_array
-from tensorsweep.data.files import DataFile
-from tensorsweep.data.readers.cells import labels, number, numbers
-from tensorsweep.data.readers.tables import Column
-from tensorsweep.data.reading import listed
+from tensorsweep.data.arrays import is_array
+from tensorsweep.data.cells import labels, number, numbers
+from tensorsweep.data.files import DataFile, describe
+from tensorsweep.data.names import listed
 from tensorsweep.data.samples import Matched, by_row, by_subject
+from tensorsweep.data.tables import Column
 from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Arrays, Context
 from tensorsweep.problems.supervised.sources.base import LabelledSource, Targets, Texts, checked

@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from tensorsweep.data.named.packaged import CREDITS, indian_pines
-from tensorsweep.data.reading import listed
+from tensorsweep.data.names import listed
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Arrays, Context
 from tensorsweep.problems.supervised.sources.base import checked

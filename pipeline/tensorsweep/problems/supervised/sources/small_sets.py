@@ -7,15 +7,15 @@ from pydantic import Field
 
 from tensorsweep.data.arrays import read_array
 from tensorsweep.data.files import DataFile
-from tensorsweep.data.named import packaged as datasets
+from tensorsweep.data.named import packaged
 from tensorsweep.data.named.downloads import credit, fetch
 from tensorsweep.problems.api import Arrays, Context
 from tensorsweep.problems.supervised.sources.base import LabelledSource, checked
 from tensorsweep.problems.supervised.sources.classes import ClassSource
 
-_OUTCOMES = [outcome.lower() for outcome in datasets.COVID19_OUTCOMES]
+_OUTCOMES = [outcome.lower() for outcome in packaged.COVID19_OUTCOMES]
 _COVID19_NOTES = (
-    datasets.CREDITS["covid19"],
+    packaged.CREDITS["covid19"],
     "The set comes centred over all its samples and names no patients, so splits are by sample.",
 )
 
@@ -63,7 +63,7 @@ class Kki(ClassSource):
 
 
 def read_covid19() -> Arrays:
-    X, outcomes = datasets.covid19()
+    X, outcomes = packaged.covid19()
     return checked(X, np.char.lower(outcomes), "covid19", _COVID19_NOTES)
 
 
@@ -73,9 +73,9 @@ def read_covid19_severity() -> Arrays:
 
 
 def read_mnist() -> Arrays:
-    digits, labels = datasets.mnist()
+    digits, labels = packaged.mnist()
     return checked(
-        digits / np.float32(255), labels.astype("U1"), "mnist", [datasets.CREDITS["mnist"]]
+        digits / np.float32(255), labels.astype("U1"), "mnist", [packaged.CREDITS["mnist"]]
     )
 
 

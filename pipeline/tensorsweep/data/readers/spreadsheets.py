@@ -1,4 +1,4 @@
-"""Split a CSV or TSV file into rows, whatever its dialect."""
+"""The rows of a CSV or TSV file in any dialect, or of an Excel or OpenDocument workbook."""
 
 import csv
 import io
@@ -6,14 +6,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from tensorsweep.data.names import folded, suggestion
 from tensorsweep.errors import InputError
 
 _SEPARATORS = ",;\t|"
-HEAD = 100
-"""How many lines are searched for the header, and shown to the dialect detector."""
+HEADER_SEARCH_LINES = 100  # more than any title takes, and few enough to detect a dialect quickly
 
 Row = tuple[int, tuple[str, ...]]
-"""A line's number, and its stripped cells. The garbage collector skips tuples of text."""
+"""A line's number and its stripped cells: a tuple, which the garbage collector need not track."""
 
 
 def text_rows(path: Path, names: Sequence[str]) -> tuple[list[Row], str]:
@@ -22,7 +22,7 @@ def text_rows(path: Path, names: Sequence[str]) -> tuple[list[Row], str]:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f'{path} is not UTF-8 text; save it as "CSV UTF-8" or as .xlsx') from error
-    separator, quote = _dialect(text.split("\n", HEAD)[:HEAD], names)
+    separator, quote = _dialect(text.split("\n", HEADER_SEARCH_LINES)[:HEADER_SEARCH_LINES], names)
     if not separator:
         lines = enumerate(text.split("\n"), 1)
         return [(number, (line.strip().strip(quote).strip(),)) for number, line in lines], ""
@@ -55,13 +55,35 @@ def _header_line(lines: list[str], names: Sequence[str]) -> tuple[int, list[str]
         for name in names:
             words = r"\s+".join(map(re.escape, name.split()))
             cell = re.compile(rf"(^|[{marks}])[\s\"']*{words}[\s\"']*($|[{marks}])", re.IGNORECASE)
-            rests = {
+            without_name = {
                 k: cell.sub(r"\1\2", x.strip(" ")) for k, x in enumerate(lines) if cell.search(x)
             }
-            if rests:
-                start = max(rests, key=lambda k: sum(map(rests[k].count, marks)))
-                return start, [mark for mark in marks if mark in rests[start]]
+            if without_name:
+                start = max(without_name, key=lambda k: sum(map(without_name[k].count, marks)))
+                return start, [mark for mark in marks if mark in without_name[start]]
     start = next((k for k, line in enumerate(lines) if line.strip()), 0)
     if not names and not any(mark in lines[start] for mark in _SEPARATORS):
         return start, []
     return start, [mark for mark in _SEPARATORS if any(mark in line for line in lines)]
+
+
+def workbook_rows(path: Path, sheet: str | None) -> dict[str, list[Row]]:
+    """The rows of `sheet`, or of every sheet, by its name."""
+    from python_calamine import CalamineWorkbook
+
+    with CalamineWorkbook.from_path(path) as book:
+        names = [one for one in book.sheet_names if sheet is None or folded(one) == folded(sheet)]
+        if sheet is not None and not names:
+            raise InputError(
+                f"{path} has no sheet {sheet!r}; {suggestion(sheet, book.sheet_names)}"
+            )
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+        grids = {name: one.to_python(skip_empty_area=False) for name, one in sheets.items()}
+    return {
+        name: [(line, tuple(map(_cell_text, row))) for line, row in enumerate(grid, 1)]
+        for name, grid in grids.items()
+    }
+
+
+def _cell_text(value: object) -> str:
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()

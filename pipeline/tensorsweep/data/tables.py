@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tensorsweep.data.readers.delimited import HEAD, Row, text_rows
-from tensorsweep.data.readers.workbooks import workbook_rows
-from tensorsweep.data.reading import listed, plain, reading, suffix, suggestion
+from tensorsweep.data.files import reading, suffix
+from tensorsweep.data.names import folded, listed, suggestion
+from tensorsweep.data.readers.spreadsheets import HEADER_SEARCH_LINES, Row, text_rows, workbook_rows
 from tensorsweep.errors import InputError
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
@@ -41,11 +41,11 @@ class Table:
     separator: str = ""
 
     def has(self, name: str) -> bool:
-        return _holds(self.header, [name])
+        return _has_any(self.header, [name])
 
     def column(self, name: str) -> Column:
         """The column of this name, in any letter case and spacing."""
-        found = [k for k, other in enumerate(self.header) if plain(other) == plain(name)]
+        found = [k for k, other in enumerate(self.header) if folded(other) == folded(name)]
         if not found:
             names = [other for other in self.header if other]
             raise InputError(f"{self.path} has no column {name!r}; {suggestion(name, names)}")
@@ -83,10 +83,10 @@ def read_column(path: Path, key: str | None) -> Column:
             f"name one in its header, as in {{path: {path.name}, key: NAME}}"
         )
     cells = ["".join(row) for _, row in rows]
-    # A title or a header is a word that no other row repeats. Were it a label, the count of
-    # rows would no longer match the samples.
+    # Skip leading text that no other row repeats, as a title or header. If that drops a real
+    # label, the count no longer matches the samples, and the caller reports it.
     start = 0
-    while start < len(cells) - 1 and _is_word(cells[start]) and cells.count(cells[start]) == 1:
+    while start < len(cells) - 1 and _is_text(cells[start]) and cells.count(cells[start]) == 1:
         start += 1
     origin = f"{path} (under the heading {cells[start - 1]!r})" if start else str(path)
     return Column(origin, cells[start:], [line for line, _ in rows[start:]], separator)
@@ -115,28 +115,29 @@ def read_table(path: Path, names: Sequence[str], sheet: str | None = None) -> Ta
     return Table(path, header, rows, separator)
 
 
-def _is_word(cell: str) -> bool:
+def _is_text(cell: str) -> bool:
     return not re.fullmatch(
         r"[-+−]?[\d.,]+(e[-+]?\d+)?|nan|n/?a|-?inf|#.*[!?]", cell, re.IGNORECASE
     )
 
 
-def _holds(row: Sequence[str], names: Sequence[str]) -> bool:
-    return not set(map(plain, row)).isdisjoint(map(plain, names))
+def _has_any(row: Sequence[str], names: Sequence[str]) -> bool:
+    return not set(map(folded, row)).isdisjoint(map(folded, names))
 
 
-def _filled(row: Sequence[str]) -> int:
+def _count_filled(row: Sequence[str]) -> int:
     return sum(map(bool, row))
 
 
 def _likely_header(rows: list[Row]) -> list[str]:
-    return [cell for cell in max((row for _, row in rows[:HEAD]), key=_filled) if cell]
+    fullest = max((row for _, row in rows[:HEADER_SEARCH_LINES]), key=_count_filled)
+    return [cell for cell in fullest if cell]
 
 
 def _header_index(rows: list[Row], names: Sequence[str]) -> int | None:
-    """The first of the fullest rows that hold a name, since a title may hold it too."""
-    holders = [k for k, (_, row) in enumerate(rows[:HEAD]) if _holds(row, names)]
-    return max(holders, key=lambda k: _filled(rows[k][1]), default=None)
+    """Of the rows that hold one of `names`, the fullest: a title may hold a name too."""
+    indices = [k for k, (_, row) in enumerate(rows[:HEADER_SEARCH_LINES]) if _has_any(row, names)]
+    return max(indices, key=lambda k: _count_filled(rows[k][1]), default=None)
 
 
 def _check_widths(path: Path, header: Sequence[str], rows: list[Row], separator: str) -> None:

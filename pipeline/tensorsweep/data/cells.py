@@ -10,8 +10,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from tensorsweep.data.readers.tables import Column
-from tensorsweep.data.reading import plain
+from tensorsweep.data.names import folded
+from tensorsweep.data.tables import Column
 from tensorsweep.errors import InputError
 
 MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-"))
@@ -19,7 +19,7 @@ MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-"))
 _NUMBER = (
     r"[-+]?(?=[{point}]?\d)([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{point}]\d*)?(e[-+]?\d+)?"
 )
-_PLAIN = {point: re.compile(rf"[-+{point}0-9eE]*") for point in ".,"}
+_UNGROUPED = {point: re.compile(rf"[-+{point}0-9eE]*") for point in ".,"}
 _SYNTAX = {
     ".": re.compile(_NUMBER.format(point=".", group=",")),
     ",": re.compile(_NUMBER.format(point=",", group=".")),
@@ -35,10 +35,10 @@ def blank_missing(column: Column, codes: Sequence[str] = ()) -> Column:
 
 def label(text: str) -> str:
     """One spelling for a label or an id: `" ADHD "` is `"adhd"`, and `"01.0"` is `"1"`."""
-    text = plain(text)
+    text = folded(text)
     if not re.search(r"\d", text):
         return normalize("NFKC", text).removesuffix(".")
-    # Three zeros after the mark may be a thousand.
+    # "1.000" is left alone, since it may mean one thousand.
     whole = re.fullmatch(r"(?:\+|([-−]))?0*(\d+)(?:[.,](?!000$)0*)?", text)
     if whole:
         return ("-" if whole[1] and whole[2] != "0" else "") + whole[2]
@@ -61,8 +61,8 @@ def number(text: str) -> float | None:
 def numbers(column: Column, decimal: str | None = None) -> np.ndarray:
     """The column's values, with NaN for an empty cell. `decimal` is the mark, if it is known."""
     cells, points = column.cells, decimal or ".,"
-    fitting = [values for point in points if (values := _reading(cells, point)) is not None]
-    if not fitting:
+    readings = [values for point in points if (values := _parse_column(cells, point)) is not None]
+    if not readings:
         parsed = ([_parse(cell, point) for cell in cells] for point in points)
         index = min(parsed, key=lambda reading: reading.count(None)).index(None)
         fix = (
@@ -71,9 +71,9 @@ def numbers(column: Column, decimal: str | None = None) -> np.ndarray:
             else "use one decimal mark throughout"
         )
         raise InputError(f"{column.at(index)}: {cells[index]!r} is not a number here; {fix}")
-    first, last = fitting[0], fitting[-1]
+    first, last = readings[0], readings[-1]
     for index in np.flatnonzero((first != last) & ~np.isnan(first)).tolist():
-        # Semicolons are the separator where a point groups thousands. Elsewhere 1.234 is plain.
+        # 1.234 is ambiguous only with semicolons, as in locales where a point groups thousands.
         if "," in cells[index] or column.separator == ";":
             raise InputError(
                 f"{column.at(index)}: {cells[index]!r} may be {first[index]:g} or "
@@ -82,9 +82,9 @@ def numbers(column: Column, decimal: str | None = None) -> np.ndarray:
     return first
 
 
-def _reading(cells: list[str], point: str) -> np.ndarray | None:
+def _parse_column(cells: list[str], point: str) -> np.ndarray | None:
     """The values under this decimal mark, or None if some cell has none."""
-    if _PLAIN[point].fullmatch("".join(cells)):
+    if _UNGROUPED[point].fullmatch("".join(cells)):
         with suppress(ValueError):
             values = np.array([cell.replace(point, ".") or "nan" for cell in cells], float)
             if not np.isinf(values).any():
@@ -96,7 +96,7 @@ def _reading(cells: list[str], point: str) -> np.ndarray | None:
 def _parse(cell: str, point: str) -> float | None:
     if not cell:
         return nan
-    text = plain(cell).replace("−", "-").replace("’", "'")
+    text = folded(cell).replace("−", "-").replace("’", "'")
     if not _SYNTAX[point].fullmatch(text):
         return None
     group = "," if point == "." else "."

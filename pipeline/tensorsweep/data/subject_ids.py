@@ -4,11 +4,12 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from tensorsweep.data.arrays import NIFTI_SUFFIXES
-from tensorsweep.data.images import IMAGE_SUFFIXES
-from tensorsweep.data.readers.cells import label
-from tensorsweep.data.readers.tables import Column
-from tensorsweep.data.reading import files_in, listed, reading, suffix
+from tensorsweep.data.cells import label
+from tensorsweep.data.files import files_in, reading, suffix
+from tensorsweep.data.names import listed
+from tensorsweep.data.readers.nifti import NIFTI_SUFFIXES
+from tensorsweep.data.readers.pictures import IMAGE_SUFFIXES
+from tensorsweep.data.tables import Column
 from tensorsweep.errors import InputError
 
 SAMPLE_SUFFIXES = (*NIFTI_SUFFIXES, *IMAGE_SUFFIXES, ".npy")
@@ -100,9 +101,9 @@ def _by_pattern(folder: Path, paths: list[Path], pattern: str) -> dict[Path, Wor
 def _by_template(
     folder: Path, names: dict[Path, Words], rows: dict[Words, int]
 ) -> dict[Path, Words]:
-    """The id in each name that has the commonest words before and after an id.
+    """The id in each name that fits the commonest template: the words before and after an id.
 
-    Counting distinct ids is what keeps subject 1 apart from the `session_1` in every name.
+    Templates are ranked by distinct ids, so that `session_1` in every name is not subject 1.
     """
     lengths = set(map(len, rows))
     found: dict[tuple[Words, Words], dict[Path, Words]] = defaultdict(dict)
@@ -113,14 +114,14 @@ def _by_template(
                     found[words[:start], words[stop:]][path] = words[start:stop]
     if not found:
         return {}
-    votes = Counter({template: len(set(ids.values())) for template, ids in found.items()})
-    before, after = votes.most_common(1)[0][0]
+    id_counts = Counter({template: len(set(ids.values())) for template, ids in found.items()})
+    before, after = id_counts.most_common(1)[0][0]
     best = found[before, after]
-    for rival in found.values():
-        for path in rival:
+    for matches in found.values():
+        for path in matches:
             name = names[path]
             fits = name[: len(before)] == before and name[len(name) - len(after) :] == after
-            if not fits or (path not in best and len(rival) == len(best)):
+            if not fits or (path not in best and len(matches) == len(best)):
                 raise InputError(
                     f"the files in {folder} are named in more than one way, as "
                     f"{next(iter(best)).relative_to(folder)} and {path.relative_to(folder)}; "

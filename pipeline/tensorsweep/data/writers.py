@@ -4,10 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorsweep.data.arrays import NIFTI_SUFFIXES
-from tensorsweep.data.images import TIFF_SUFFIXES, Image
-from tensorsweep.data.reading import suffix
+from tensorsweep.data.files import suffix
+from tensorsweep.data.readers.nifti import NIFTI_SUFFIXES
+from tensorsweep.data.readers.pictures import TIFF_SUFFIXES, Image
 from tensorsweep.errors import InputError
+
+_JPEG_QUALITY = 95  # the highest that Pillow recommends
 
 
 def check_writable(path: Path, like: Image) -> None:
@@ -58,14 +60,14 @@ def _quantised(pixels: np.ndarray, like: Image) -> np.ndarray:
     if like.dtype.kind == "f":
         return pixels.astype(like.dtype)
     limits = np.iinfo(like.dtype)
-    top = like.peak if like.has_white else limits.max
+    top = like.peak if like.has_fixed_peak else limits.max
     rounded = np.rint(pixels, dtype=np.float32 if like.dtype.itemsize <= 2 else np.float64)
     return np.clip(rounded, limits.min, top, out=rounded).astype(like.dtype)
 
 
 def _packed_bits(like: Image) -> int | None:
     """The depth of an image that does not fill its type, such as 12 bits in 16."""
-    packed = like.has_white and like.peak < np.iinfo(like.dtype).max
+    packed = like.has_fixed_peak and like.peak < np.iinfo(like.dtype).max
     return int(like.peak).bit_length() if packed else None
 
 
@@ -103,5 +105,5 @@ def _write_picture(path: Path, values: np.ndarray, like: Image) -> None:
 
     # Each format ignores the options of the others.
     Pillow.fromarray(values).save(
-        path, quality=95, subsampling=0, lossless=True, icc_profile=like.icc_profile
+        path, quality=_JPEG_QUALITY, subsampling=0, lossless=True, icc_profile=like.icc_profile
     )
