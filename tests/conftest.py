@@ -1,5 +1,6 @@
 import os
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,11 @@ pytest.register_assert_rewrite("tests.support")
 # Tests run side by side on few cores, and threaded BLAS would only fight for them.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+
+# Tests download nothing. Those on the downloadable datasets run if the files are in
+# $TENSORSWEEP_DATA, or in ../shared/data beside the checkout, and skip otherwise.
+if (shared_data := Path(__file__).parents[2] / "shared/data").is_dir():
+    os.environ.setdefault("TENSORSWEEP_DATA", str(shared_data))
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
