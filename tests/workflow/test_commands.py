@@ -33,6 +33,7 @@ def test_after_an_error_the_outputs_are_written_and_the_next_run_retries(project
     assert project.open().status.values.ravel().tolist() == ["ok", "error"]
     page = (project.folder / "reports/e.html").read_text()
     assert "&lt;b&gt;broken" in page
+    assert "error: RuntimeError" in (project.folder / "logs/verdict.log").read_text()
     (project.folder / "cured").touch()
     assert "Computed 1 run " in project.cli("run", "-c1")
     assert (project.open().status == "ok").all()

@@ -5,5 +5,11 @@ rule aggregate:
     output:
         results=[directory(f"results/{name}.zarr") for name in LAUNCH.names],
         marker=LAUNCH.aggregated,
+    log:
+        "logs/aggregate.log",
+    params:
+        step=STEP,
+    conda:
+        NO_SEPARATE_ENVIRONMENT
     shell:
-        STEP + " aggregate {output.marker:q}"
+        "{params.step} aggregate {output.marker:q} --log {log:q}"

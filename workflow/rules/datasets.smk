@@ -1,6 +1,14 @@
 rule dataset:
     """Write one experiment's arrays to results/datasets/EXPERIMENT.zarr."""
     output:
-        marker=LAUNCH.state + "/dataset-{digest,[0-9a-f]+}-{experiment}",
+        marker=f"{LAUNCH.state}/dataset-{{digest}}-{{experiment}}",
+    wildcard_constraints:
+        digest="[0-9a-f]+",
+    log:
+        "logs/datasets/{experiment}-{digest}.log",
+    params:
+        step=STEP,
+    conda:
+        NO_SEPARATE_ENVIRONMENT
     shell:
-        STEP + " dataset {output.marker:q}"
+        "{params.step} dataset {output.marker:q} --log {log:q}"

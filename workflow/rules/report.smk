@@ -6,5 +6,11 @@ rule report:
         pages=expand("reports/{name}.html", name=LAUNCH.names),
         marker=LAUNCH.reported,
     threads: workflow.cores
+    log:
+        "logs/report.log",
+    params:
+        step=STEP,
+    conda:
+        NO_SEPARATE_ENVIRONMENT
     shell:
-        STEP + " report {output.marker:q} --cores {threads}"
+        "{params.step} report {output.marker:q} --cores {threads} --log {log:q}"

@@ -1,5 +1,5 @@
 rule sweep:
-    """Compute the missing runs of all experiments on one Dask cluster. Logs to logs/sweep.log."""
+    """Compute the missing runs of all experiments on one Dask cluster."""
     input:
         datasets=LAUNCH.datasets,
     output:
@@ -7,5 +7,11 @@ rule sweep:
     threads: workflow.cores
     resources:
         dask="local",
+    log:
+        "logs/sweep.log",
+    params:
+        step=STEP,
+    conda:
+        NO_SEPARATE_ENVIRONMENT
     shell:
-        STEP + " sweep {output.marker:q} --cores {threads} --dask {resources.dask:q}"
+        "{params.step} sweep {output.marker:q} --cores {threads} --dask {resources.dask:q} --log {log:q}"

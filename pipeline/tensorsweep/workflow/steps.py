@@ -1,13 +1,20 @@
-"""The command that each rule runs: `python -m tensorsweep.workflow.steps STEP MARKER`.
+"""The command that each rule runs: `python -m tensorsweep.workflow.steps STEP MARKER --log FILE`.
 
 Each step imports what it needs, so that none pays for another's libraries.
 """
 
 import argparse
+import logging
+import platform
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tensorsweep.exits import exit_on_error
+
+logger = logging.getLogger(__name__)
 
 
 def run_step(step: str, marker: Path, cores: int, dask: str) -> str:
@@ -15,6 +22,7 @@ def run_step(step: str, marker: Path, cores: int, dask: str) -> str:
     from tensorsweep.workflow.launch import read_plan, receipt
 
     plan = read_plan(marker.parent)
+    logger.info("Config: %s", plan.config)
     if step == "dataset":
         from tensorsweep.sweep.datasets.writer import write_store
 
@@ -39,19 +47,42 @@ def run_step(step: str, marker: Path, cores: int, dask: str) -> str:
     return receipt(step, plan)
 
 
+@contextmanager
+def logged(step: str, log: Path) -> Iterator[None]:
+    """Record where a step ran, how long it took and why it failed. The terminal is left alone."""
+    handler = logging.FileHandler(log)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    logging.raiseExceptions = False  # a full disk is for the step itself to report
+    began = time.monotonic()
+    logger.info("Step %s started on %s, with %s", step, platform.node(), sys.executable)
+    try:
+        yield
+    except Exception:
+        logger.exception("Step %s failed", step)
+        raise
+    logger.info("Step %s finished in %.1f s", step, time.monotonic() - began)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("step", choices=["dataset", "sweep", "aggregate", "report", "verdict"])
     parser.add_argument("marker", type=Path)
     parser.add_argument("--cores", type=int, default=1)
     parser.add_argument("--dask", default="local", help="the cluster, if the config names none")
+    parser.add_argument("--log", type=Path, required=True)
     arguments = parser.parse_args()
     if arguments.step == "verdict":
         print("Reports: reports/index.html", file=sys.stderr)
-        if failures := arguments.marker.read_text():
+        failures = arguments.marker.read_text()
+        arguments.log.write_text(f"{failures or 'No run ended in an error or a crash.'}\n")
+        if failures:
             sys.exit(f"Error: some runs failed; the same command retries them.\n{failures}")
         return
-    with exit_on_error(arguments.marker.with_name("last-error")):
+    last_error = arguments.marker.with_name("last-error")
+    with exit_on_error(last_error), logged(arguments.step, arguments.log):
         text = run_step(arguments.step, arguments.marker, arguments.cores, arguments.dask)
         arguments.marker.write_text(text)
 
