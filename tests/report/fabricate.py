@@ -10,6 +10,7 @@ from tensorsweep.results.meta import Meta, Metric, SolverInfo
 from tensorsweep.results.packs import pack
 from tensorsweep.results.status import SCORED
 from tensorsweep.results.store import Results
+from tensorsweep.sweep.aggregation.figure_data import with_figure_data
 
 
 def _pictures(estimates):
@@ -36,7 +37,11 @@ def fabricate(values, solvers=("a", "b"), grid=None, *, status="ok", variables=N
     """
     grid, values = grid or {}, np.asarray(values, float)
     dims = ("solver", *grid, "replicate")
-    coords = {"solver": list(solvers), **grid, "replicate": range(values.shape[-1])}
+    coords = {
+        "solver": np.array(list(solvers), object),
+        **grid,
+        "replicate": range(values.shape[-1]),
+    }
     status = np.broadcast_to(np.asarray(status, object), values.shape)
     arrays = {
         "error": np.where(np.isin(status, [s.value for s in SCORED]), values, np.nan),
@@ -70,7 +75,8 @@ def fabricate(values, solvers=("a", "b"), grid=None, *, status="ok", variables=N
         },
         "axes": {dim: {dim: list(labels)} for dim, labels in grid.items()},
     }
-    return Results(Meta(**defaults | meta), both.drop_vars(details), both[details], Path("results"))
+    results = Results(Meta(**defaults | meta), both.drop_vars(details), both[details], Path("none"))
+    return with_figure_data(results)
 
 
 def noisy(*shape, seed=0):
@@ -86,4 +92,5 @@ def with_estimates(results, folder):
     (folder / "ledger").mkdir(parents=True)
     (folder / "ledger" / "pack").write_bytes(archive)
     estimate = xr.full_like(results.details["estimate"], f"pack:0:{len(archive)}", object)
-    return Results(results.meta, results.data, results.details.assign(estimate=estimate), folder)
+    details = results.details.assign(estimate=estimate)
+    return with_figure_data(Results(results.meta, results.data, details, folder))

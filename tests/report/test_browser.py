@@ -13,7 +13,9 @@ from PIL import Image, ImageFilter
 from playwright.sync_api import sync_playwright
 from tests.report.fabricate import fabricate, noisy, with_estimates
 
+from tensorsweep.report.analyse import STALE_WARNING
 from tensorsweep.report.build import build_report
+from tensorsweep.report.figures.style import ALERT
 
 FLAGS = [
     "--disable-background-networking",
@@ -158,3 +160,28 @@ def test_text_stays_text_and_fits_a_phone(page):
     assert page.locator("#x").count() == 0
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_everything_from_stale_results_says_so(browser, tmp_path):
+    variables = {"stale": np.array([False, True])[:, None, None]}
+    options = {"variables": variables, "stale": {f"{AWKWARD} changed": 12}}
+    results = fabricate(noisy(2, 2, 6), grid={"n": [1, 2]}, **options)
+    report = build_report(with_estimates(results, tmp_path), tmp_path)
+    page = browser.new_page()
+    page.goto(report.as_uri())
+    page.wait_for_selector("body[data-ready]")
+    banner = page.inner_text("header [role=alert]")
+    assert "older runs of b (12)." in banner
+    assert f"{AWKWARD} changed (12)" in banner
+
+    files = list(tmp_path.glob("study/*/*"))
+    for card in ("#figure-error-vs-n", "#figure-movie"):
+        files += [download(page, card, kind, tmp_path) for kind in ("pdf", "csv")]
+        # Text in an SVG is outlines, so the warning shows by its colour.
+        assert ALERT in download(page, card, "svg", tmp_path).read_text()
+    files += [download(page, "#table-winners", kind, tmp_path) for kind in ("tex", "md", "csv")]
+    for file in files:
+        command = [need("pdftotext"), file, "-"] if file.suffix == ".pdf" else ["cat", file]
+        assert STALE_WARNING in subprocess.check_output(command, text=True), file.name
+    for file in tmp_path.glob("*.csv"):
+        assert set(pd.read_csv(file)["file warning"]) == {STALE_WARNING}

@@ -14,25 +14,26 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from tests.report.fabricate import fabricate, noisy
 
-from tensorsweep.report import contents as gathering
-from tensorsweep.report.build import build_index, build_report
-from tensorsweep.report.contents import contents
-from tensorsweep.report.experiment import Experiment
+from tensorsweep.report import analyse
+from tensorsweep.report.build import build_report
 from tensorsweep.report.figures.style import styles
+from tensorsweep.report.index import build_index
 from tensorsweep.report.tables.formats import to_csv, to_latex, to_markdown
 from tensorsweep.report.tables.table import Table, text_column
-from tensorsweep.report.text import plain
+from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.meta import Figure, Success
+from tensorsweep.results.text import plain
+from tensorsweep.sweep.aggregation.figure_data import with_figure_data
 
 GRID = {"n_samples": [100, 200, 400], "noise": [0.1, 0.4]}
 
 
-def topic(results):
-    return contents(Experiment.of(results))
+def analysed(results):
+    return analyse.analyse_experiment(ResultGrid.of(results))
 
 
 def said(results):
-    return " ".join(f"{finding.lead}. {finding.text}" for finding in topic(results).findings)
+    return " ".join(f"{finding.heading}. {finding.text}" for finding in analysed(results).findings)
 
 
 def with_thresholds(searched):
@@ -71,7 +72,7 @@ def test_failures_come_with_their_reason_and_a_replay_command():
         noisy(2, 3, 2, 2), grid=GRID, status=status, variables={"message": "No memory"}
     )
     assert "1 of 24 runs raised an error. In b (1)." in said(results)
-    (row,) = topic(results).tables[-1].data.to_dict("records")
+    (row,) = analysed(results).tables[-1].data.to_dict("records")
     assert row["message"] == "No memory"
     assert row["replay"].endswith("study solver=b n_samples=400 noise=0.1 replicate=1")
 
@@ -117,7 +118,7 @@ def test_scaling_laws(searched, tmp_path):
 def test_a_threshold_with_no_other_axis(searched, tmp_path):
     results = with_thresholds(searched)
     parts = {name: getattr(results, name).isel(size=0, drop=True) for name in ("data", "details")}
-    page = build_report(replace(results, **parts), tmp_path).read_text()
+    page = build_report(with_figure_data(replace(results, **parts)), tmp_path).read_text()
     assert "Half of the runs have error below 0.5 at n_samples = 40 [36, 44] for a" in page
     assert "There is no threshold for b (never met)." in page
 
@@ -186,9 +187,9 @@ def test_a_five_axis_sweep_is_whole_and_small(tmp_path):
 
 
 def test_figures_of_a_huge_grid_are_thinned_but_findings_are_not(monkeypatch):
-    monkeypatch.setattr(gathering, "MOST_NUMBERS", 500)
+    monkeypatch.setattr(analyse, "MAX_NUMBERS", 500)
     results = fabricate(noisy(2, 100, 6), grid={"n": list(range(100))})
-    assert len(topic(results).figures[0].axes["n"]) < 100
+    assert len(analysed(results).figures[0].axes["n"]) < 100
     assert "of the 100 values of n" in said(results)
     assert "all 100 grid points" in said(results)
 
@@ -204,9 +205,54 @@ def test_the_index_lists_what_has_both_results_and_a_report(tmp_path):
     assert "a has the best" in index
 
 
+def test_stale_runs_show_in_the_index_and_are_not_compared_with_themselves(tmp_path):
+    values = noisy(2, 6)
+    variables = {"stale": [[False], [True]], "previous_error": values, "previous_status": "ok"}
+    results = fabricate(values, variables=variables, stale={"b.py changed": 6}, figures=[])
+    assert "a did not move" in said(results)
+    assert "b did not move" not in said(results)
+    build_report(results, tmp_path)
+    (tmp_path / "study.zarr").mkdir()
+    assert "6 stale</mark>" in build_index(tmp_path, tmp_path).read_text()
+
+
+def test_failed_metrics_are_listed_and_fail_no_run(tmp_path):
+    values = noisy(2, 8)
+    values[1, :3] = np.nan
+    failures = {"error": {"ValueError: <empty>": 1, "KeyError: 'x'": 2}, "gone": {"Oops": 16}}
+    results = fabricate(values, metric_failures=failures)
+    assert "All 16 runs finished without a failure" in said(results)
+    assert "The metric error failed in 3 runs" in said(results)
+    assert "Most often: KeyError: 'x'" in said(results)
+    assert "ValueError: &lt;empty&gt;" in build_report(results, tmp_path).read_text()
+    summary = pd.read_csv(tmp_path / "study/tables/summary.csv")
+    assert summary["failed"].tolist() == [0, 0]
+    assert summary["error_unmeasured"].tolist() == [0, 3]
+    assert summary["error_median"].tolist() == pytest.approx(np.nanmedian(values, -1))
+
+
+def test_solvers_with_no_replicate_in_common_are_not_called_paired():
+    text = said(fabricate([[1, np.nan] * 4, [np.nan, 2] * 4]))
+    assert "No replicate has a value for both it and the next best, b." in text
+    assert "The metric error does not apply to some runs. In a (4) and b (4)." in text
+
+
+def test_unknown_variables_change_nothing(tmp_path):
+    extra = {"cpu_seconds": 1.0, "stale": False, "new": (("fold", "solver"), np.ones((3, 2)))}
+    pages = [
+        build_report(fabricate(noisy(2, 6), variables=variables), tmp_path).read_text()
+        for variables in ({}, extra)
+    ]
+    assert pages[0] == pages[1]
+
+
 def test_a_style_does_not_depend_on_the_other_solvers():
-    together = styles(["tpgd", "lasso", "ridge", "mine"])
-    assert all(styles([label])[label] == style for label, style in together.items())
+    def styled(*labels):
+        return styles(labels, fabricate(np.ones((len(labels), 1)), labels).meta.style_slots)
+
+    together = styled("tpgd", "lasso", "ridge", "mine")
+    assert [bool(style.dash) for style in together.values()] == [False, True, False, False]
+    assert all(styled(label)[label] == style for label, style in together.items())
     assert len({style.color for style in together.values()}) == 4
 
 

@@ -2,30 +2,31 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from scipy import stats
 from tests.report.fabricate import fabricate, noisy
 
-from tensorsweep.report.experiment import Experiment
-from tensorsweep.report.statistics import intervals
-from tensorsweep.report.statistics.oracle import best_settings
-from tensorsweep.report.statistics.paired import Losses, head_to_head, leaders
-from tensorsweep.report.statistics.slopes import fit_constant, log_slope
-from tensorsweep.report.statistics.summary import run_counts, summarise
-from tensorsweep.report.statistics.verdicts import judge
-from tensorsweep.report.text import score
-from tensorsweep.report.topics.runs import status_counts
+from tensorsweep.report.analyses.runs import status_counts
+from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.meta import Metric, Reference
+from tensorsweep.results.statistics import intervals
+from tensorsweep.results.statistics.oracle import best_settings
+from tensorsweep.results.statistics.paired import Losses, head_to_head, leaders
+from tensorsweep.results.statistics.slopes import fit_constant, log_slope
+from tensorsweep.results.statistics.summary import rank_solvers, run_counts, summarise
+from tensorsweep.results.statistics.verdicts import judge
+from tensorsweep.results.text import score
 
 HIGHER = {"error": Metric(label="Score", better="higher")}
 
 
 def experiment(*args, **options):
-    return Experiment.of(fabricate(*args, **options))
+    return ResultGrid.of(fabricate(*args, **options))
 
 
-def duel(study):
+def paired(study):
     return head_to_head(study, Losses.of(study, "error"), 0, 1)
 
 
@@ -71,7 +72,7 @@ def test_failed_runs_are_the_worst_and_others_are_counted_apart(options, median)
 def test_an_infinite_score_beats_a_failure_and_is_not_called_one():
     study = experiment(np.full((2, 3), np.inf), status=[["ok"], ["diverged"]])
     assert [score(value) for value in summarise(study, "error")["median"].values] == ["∞", "failed"]
-    assert duel(study)["win_rate"] == 1
+    assert paired(study)["win_rate"] == 1
 
 
 def test_a_metric_that_a_solver_lacks_is_not_a_failure():
@@ -79,9 +80,39 @@ def test_a_metric_that_a_solver_lacks_is_not_a_failure():
     assert np.isnan(summarise(study, "error")["median"][1])
 
 
+def test_a_cell_whose_scored_runs_lack_the_metric_is_not_failed():
+    values, status = [[[1, 1, 1], [np.nan, np.nan, 0]]], ["ok", "ok", "error"]
+    study = experiment(values, ["a"], {"n": [1, 2]}, status=status)
+    assert summarise(study, "error")["median"].values[0] == pytest.approx([1, np.nan], nan_ok=True)
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(arrays(bool, (2, 3, 8)), st.sampled_from([{}, {"metrics": HIGHER}]))
+def test_a_scored_run_without_the_metric_counts_as_one_that_never_ran(lacking, options):
+    values, grid = noisy(2, 3, 8), {"n": [1, 2, 3]}
+    ours = experiment(np.where(lacking, np.nan, values), grid=grid, **options)
+    unrun = experiment(values, grid=grid, status=np.where(lacking, "pending", "ok"), **options)
+    assert not run_counts(ours)["failed"].any()
+    summary = summarise(ours, "error").drop_vars("unmeasured", errors="ignore")
+    assert summary.equals(summarise(unrun, "error"))
+    assert not np.isinf(summary.to_array()).any()
+    assert paired(ours) == pytest.approx(paired(unrun), nan_ok=True)
+    assert paired(ours)["pairs"] == (~lacking.any(0)).sum()
+
+
+def test_a_missing_value_is_not_ranked_last():
+    values = np.array([[2, 2, 2], [1, np.nan, np.nan], [np.nan] * 3, [3, 3, 3]])[..., None]
+    assert rank_solvers(experiment(values, "abcd", {"n": [1, 2, 3]})).tolist() == [1, 0, 3, 2]
+
+
+def test_two_pairs_out_of_eight_make_no_clear_lead():
+    lead = leaders(experiment([[1, 1] + [np.nan] * 6, [2] * 8]), "error")
+    assert (lead.won, lead.clear) == (True, False)
+
+
 def test_pairing_finds_a_difference_that_the_spread_hides():
     shared = np.random.default_rng(0).lognormal(0, 2, 20)
-    result = duel(experiment([shared, 1.01 * shared]))
+    result = paired(experiment([shared, 1.01 * shared]))
     assert [result["paired_ratio_low"], result["paired_ratio_high"]] == pytest.approx(
         [1 / 1.01] * 2
     )
@@ -90,8 +121,8 @@ def test_pairing_finds_a_difference_that_the_spread_hides():
 
 def test_repeating_a_grid_point_does_not_narrow_the_interval():
     values = noisy(2, 1, 12)
-    once = duel(experiment(values, grid={"n": [1]}))
-    repeated = duel(experiment(values.repeat(30, 1), grid={"n": list(range(30))}))
+    once = paired(experiment(values, grid={"n": [1]}))
+    repeated = paired(experiment(values.repeat(30, 1), grid={"n": list(range(30))}))
     for name in ("paired_difference_low", "paired_difference_high", "win_rate_low"):
         assert repeated[name] == pytest.approx(once[name])
 
@@ -100,11 +131,11 @@ def test_a_broadcast_solver_is_counted_once():
     solvers = {"a": {"axes": []}, "b": {"axes": []}, "c": {}}
     study = experiment(np.ones((3, 4, 5)), solvers, {"rank": [1, 2, 3, 4]})
     assert status_counts(study)["ok"].tolist() == [5, 5, 20]
-    assert duel(study)["pairs"] == 5
+    assert paired(study)["pairs"] == 5
 
 
 def test_one_replicate_has_only_a_binomial_interval():
-    assert np.isnan(duel(experiment([[1], [2]]))["paired_difference_low"])
+    assert np.isnan(paired(experiment([[1], [2]]))["paired_difference_low"])
     metrics = {"error": Metric(label="Rate", trials="n"), "n": Metric(label="n", better=None)}
     study = experiment([[0.3]], ["a"], metrics=metrics, variables={"n": 10.0})
     assert summarise(study, "error")["low"].item() == pytest.approx(0.1078, abs=1e-4)
@@ -147,6 +178,8 @@ def test_slopes_cover_a_known_power_law():
         ({"value": 9}, {"status": ["error"] + ["ok"] * 6}, "not comparable", "unbounded"),
         ({}, {"status": ["pending"] + ["ok"] * 6}, "not comparable", "1 run pending"),
         ({}, {"quick": True}, "not comparable", "quick"),
+        ({}, {"stale": {"a.py changed": 7}}, "not comparable", "stale"),
+        ({}, {"variables": {"error": [np.nan] + [1.0] * 6}}, "not comparable", "no value for 1"),
         ({"at": {}}, {}, "not comparable", "must also give n"),
         ({"at": {"n": 3}}, {}, "not comparable", "no n = 3"),
         ({"not_comparable": "other data"}, {}, "not comparable", "other data"),

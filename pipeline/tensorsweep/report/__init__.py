@@ -1,1 +1,1 @@
-"""Statistics, figures and the HTML page of an experiment."""
+"""The findings, figures and HTML page of an experiment, from its result store alone."""

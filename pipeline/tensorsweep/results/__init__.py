@@ -1,1 +1,1 @@
-"""What a sweep leaves behind, and how to read it."""
+"""The result store, and the statistics on it."""

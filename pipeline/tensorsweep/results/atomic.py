@@ -18,3 +18,9 @@ def replacing(path: Path) -> Iterator[Path]:
         if path.is_dir():
             shutil.move(path, Path(scratch, "old"))
         os.replace(draft, path)
+
+
+def write_file(path: Path, content: str | bytes) -> Path:
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+    return path

@@ -130,3 +130,11 @@ class Meta(Model):
     """If true, `success.axis` is not a dimension but a variable: where each run was placed."""
     references: list[Reference] = []
     figures: list[Figure] | None = None
+    """The config's choice. None stands for those that the grid implies, and `problem_figures`."""
+    problem_figures: list[Figure] = []
+    labels: dict[str, str] = {}
+    """Parameter → its axis label, in mathtext."""
+    style_slots: dict[str, int] = {}
+    """A built-in solver's name → the number of its colour and marker."""
+    figure_errors: dict[str, str] = {}
+    """What could not be computed for the report → the exception."""

@@ -1,20 +1,11 @@
 """An experiment's results: `results/EXPERIMENT.zarr`, and the estimates beside the ledger.
 
-The root group has the dimensions `solver`, the grid axes and `replicate`, in that order. Its
-variables are the metrics, `status`, `seconds`, `iterations` and a `chosen_PARAMETER` for each
-parameter that was tuned or chosen by a solver. A success criterion adds `success` (1, 0, or NaN
-for a run that is pending or infeasible) and, if it has an axis, `threshold_50`, `threshold_90`,
-each with a `_low` and `_high` end of its 95% interval, and `threshold_status`: `found`,
-`never met`, `always met`, `no trend`, `no metric`, `unresolved` or `pending`.
-
-The group `details` has the same dimensions. It holds `message` (why a run failed), `estimate`
-(an address in the packs, or "") and, where a solver has a previous version in the ledger,
-`previous_status` and `previous_METRIC`.
+docs/formats.md describes its groups and variables.
 """
 
 import shlex
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +17,12 @@ from tensorsweep.results.atomic import replacing
 from tensorsweep.results.meta import Meta
 from tensorsweep.results.packs import unpack
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 only adds to format 1, so one reader serves both."""
+# Names with a hyphen or a space, which no parameter or metric can have.
+FIGURE_DATA = "figure-data"
+COMPLEXITY, THEORY = "sample complexity", "theory curve"
+TRACE_DIMS = ("grid point", "solver", "trace step")
 
 
 @dataclass(frozen=True)
@@ -38,6 +34,8 @@ class Results:
     details: xr.Dataset
     folder: Path
     """The `results` folder."""
+    figure_data: dict[str, xr.Dataset] = field(default_factory=dict)
+    """Any of `convergence`, `pictures` and `complexity`, reduced to what a report draws."""
 
     def estimate(self, **where: Any) -> dict[str, np.ndarray] | None:
         """A run's kept arrays, with its convergence curve as `trace`; None if none were kept."""
@@ -67,11 +65,13 @@ class Results:
     def save(self) -> None:
         attrs = {"format": FORMAT, "tensorsweep": self.meta.model_dump_json()}
         with replacing(self.folder / f"{self.meta.name}.zarr") as draft:
-            write_zarr(self.details, draft, group="details")
-            write_zarr(self.data.assign_attrs(attrs), draft)
+            _write_group(self.details, draft, group="details")
+            for name, dataset in self.figure_data.items():
+                _write_group(dataset, draft, group=f"{FIGURE_DATA}/{name}")
+            _write_group(self.data.assign_attrs(attrs), draft)
 
 
-def write_zarr(dataset: xr.Dataset, path: Path, group: str | None = None) -> None:
+def _write_group(dataset: xr.Dataset, path: Path, group: str | None = None) -> None:
     """Write every chunk, so that a missing one is always damage, and keep the files few."""
     encoding = {
         name: {"chunks": tuple(max(size, 1) for size in variable.shape)}
@@ -87,12 +87,17 @@ def load(experiment: str, folder: str | Path = "results") -> Results:
     path = Path(folder, f"{experiment}.zarr")
     if not path.is_dir():
         raise InputError(f"{path} does not exist; run the experiment first")
+    data = xr.open_zarr(path, chunks=None)
+    if (version := data.attrs.get("format")) not in range(1, FORMAT + 1):
+        raise InputError(f"{path} has format {version}, newer than {FORMAT}; upgrade tensorsweep")
     for node in {file.parent for file in path.rglob("zarr.json")}:
         # zarr would read a missing chunk as NaN.
         if node not in (path, path / "details") and sum(map(Path.is_file, node.rglob("*"))) < 2:
             raise InputError(f"{node} has lost its data; run the experiment again to rebuild it")
-    data = xr.open_zarr(path, chunks=None).load()
-    if data.attrs.get("format") != FORMAT:
-        raise InputError(f"{path} has format {data.attrs.get('format')}; upgrade tensorsweep")
-    details = xr.open_zarr(path, group="details", chunks=None, consolidated=False).load()
-    return Results(Meta.model_validate_json(data.attrs["tensorsweep"]), data, details, Path(folder))
+
+    def read(group: Path) -> xr.Dataset:
+        return xr.open_zarr(group, chunks=None, consolidated=False).load()
+
+    meta = Meta.model_validate_json(data.attrs["tensorsweep"])
+    figure_data = {group.name: read(group) for group in path.glob(f"{FIGURE_DATA}/*/")}
+    return Results(meta, data.load(), read(path / "details"), Path(folder), figure_data)

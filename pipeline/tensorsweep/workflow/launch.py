@@ -135,10 +135,10 @@ def _prepare(plan: Plan, state: Path) -> Launch:
         and not find_workload(plan, experiment, ledger).remaining
         for experiment in plan.active
     )
-    aggregated = state / f"aggregated-{digest(digests, _hash_of('sweep', 'results'))}"
+    code = _hash_of("sweep", "problems", "results"), [_own_problem(e) for e in plan.experiments]
+    aggregated = state / f"aggregated-{digest(digests, code)}"
     valid[aggregated] = _says(aggregated, receipt("aggregate", plan))
-    looks = _hash_of("report", "problems"), [_own_problem(e) for e in plan.experiments]
-    reported = state / f"reported-{digest(digests, looks)}"
+    reported = state / f"reported-{digest(digests, code, _hash_of('report'))}"
     valid[reported] = _says(reported, receipt("report", plan))
     for marker in state.glob("*-*"):
         if not valid.get(marker) and marker.is_file():
@@ -169,6 +169,6 @@ def _hash_of(*folders: str) -> list[str]:
 
 
 def _own_problem(experiment: Experiment) -> str:
-    """A user's problem may define labels and pictures, which the report depends on."""
+    """A user's problem may define labels and pictures, which the result store holds."""
     file = Path(experiment.meta.problem.rpartition(":")[0])
     return content_hash(file) if file.is_file() else ""

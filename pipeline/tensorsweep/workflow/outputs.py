@@ -5,22 +5,22 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+from tensorsweep.report.index import build_index
 from tensorsweep.results.store import load
 from tensorsweep.sweep.aggregation.aggregate import aggregate
+from tensorsweep.sweep.aggregation.figure_data import with_figure_data
 from tensorsweep.sweep.ledger.segments import Ledger
 from tensorsweep.sweep.planning.plan import REPORTS, RESULTS, Plan
 
 
 def write_datasets(plan: Plan, ledger: Ledger) -> None:
+    sys.path.append(str(plan.folder))  # for a problem named as package.module:NAME
     for experiment in plan.experiments:
-        aggregate(plan, experiment, ledger).save()
+        with_figure_data(aggregate(plan, experiment, ledger)).save()
 
 
 def write_reports(plan: Plan, cores: int) -> Path:
     """Build every experiment's report from its dataset, and return the index."""
-    from tensorsweep.report.build import build_index
-
-    sys.path.append(str(plan.folder))  # for a problem named as package.module:NAME
     names = [experiment.name for experiment in plan.experiments]
     if min(cores, len(names)) > 1:
         with ProcessPoolExecutor(min(cores, len(names)), get_context("spawn")) as pool:
@@ -32,6 +32,6 @@ def write_reports(plan: Plan, cores: int) -> Path:
 
 
 def _write_report(name: str) -> None:
-    from tensorsweep.report.build import build_report
+    from tensorsweep.report.build import build_report  # slow to import
 
     build_report(load(name, RESULTS), REPORTS)

@@ -15,8 +15,8 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import IdentityTransform
 
-from tensorsweep.report.figures.style import FONT_SIZE, MARKS, WIDTH
-from tensorsweep.report.text import MATH, literal
+from tensorsweep.report.figures.style import ALERT, FONT_SIZE, MARKS, WIDTH
+from tensorsweep.results.text import MATH, literal
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,12 @@ class Canvas:
             artist.set_figure(self.figure)
         self.figure.add_artist(layer)
 
-    def finish(self, **geometry: Any) -> Drawing:
+    def finish(self, warning: str, **geometry: Any) -> Drawing:
         """The files. They carry no date, so the same data gives the same bytes."""
+        if warning:
+            self.height += 1.5 * FONT_SIZE
+            self.figure.set_figheight(self.height / 72)
+            self.add(self.label(WIDTH / 2, self.height - FONT_SIZE, warning, WIDTH, color=ALERT))
         self.add_layer("end", [])
         svg, pdf = io.StringIO(), io.BytesIO()
         FigureCanvasSVG(self.figure).print_svg(svg, metadata={"Date": None})

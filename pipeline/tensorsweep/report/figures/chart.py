@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 import xarray as xr
 
-from tensorsweep.report.axis import Axis
+from tensorsweep.results.axis import Axis
+from tensorsweep.results.pictures import Panels
 
 NO_AXIS = Axis("_none", "", [0], [""], {})
 """The x axis of an experiment that has none: the solvers stand side by side."""
@@ -23,6 +24,8 @@ class Selectable:
     axes: dict[str, Axis]
     start: dict[str, int] = field(default_factory=dict)
     """The selectors' positions when the page opens; by default their middles."""
+    warning: str = ""
+    """Drawn above the figure, and written into its CSV."""
 
     @property
     def selectors(self) -> dict[str, Axis]:
@@ -42,6 +45,12 @@ class Selectable:
     def position(self, view: int) -> dict[str, int]:
         indices = np.unravel_index(view, [len(axis) for axis in self.selectors.values()] or [1])
         return dict(zip(self.selectors, map(int, indices), strict=False))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gallery(Selectable):
+    panels: list[Panels]
+    """One for each view."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,12 +1,11 @@
 """Lay out and draw one view of a chart."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.artist import Artist
 
-from tensorsweep.report.axis import Axis
 from tensorsweep.report.figures import marks
 from tensorsweep.report.figures.canvas import Canvas, Drawing, text_width, typesettable
 from tensorsweep.report.figures.chart import Chart
@@ -23,7 +22,8 @@ from tensorsweep.report.figures.style import (
     Style,
     heat_colors,
 )
-from tensorsweep.report.text import literal
+from tensorsweep.results.axis import Axis
+from tensorsweep.results.text import literal
 
 LINE = 10.5
 """The height of a line of text."""
@@ -103,7 +103,7 @@ def draw_chart(chart: Chart, view: View, limits: Limits, styles: Mapping[str, St
             canvas.add_layer(
                 f"legend{index}", _legend_entry(canvas, name, slot, style, chart.joined)
             )
-    return canvas.finish(box=asdict(box), x=asdict(x_scale), y=asdict(y_scale), slots=slots)
+    return canvas.finish(chart.warning, box=box, x=x_scale, y=y_scale, slots=slots)
 
 
 def _x_ticks(chart: Chart, scale: Scale, length: float) -> Ticks:

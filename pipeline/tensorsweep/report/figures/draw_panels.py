@@ -1,6 +1,5 @@
 """Lay out and draw one view of a gallery."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,11 @@ from matplotlib.transforms import Affine2D
 
 from tensorsweep.report.figures import marks
 from tensorsweep.report.figures.canvas import Canvas, Drawing
-from tensorsweep.report.figures.gallery import Panels, colors
 from tensorsweep.report.figures.marks import Box
 from tensorsweep.report.figures.scales import tick_label
 from tensorsweep.report.figures.style import MARGIN, SMALL_FONT_SIZE, WIDTH
-from tensorsweep.report.text import literal
+from tensorsweep.results.pictures import Panels, colors
+from tensorsweep.results.text import literal
 
 GAP = 4.0
 LINE = 8.5
@@ -32,7 +31,7 @@ class Raster(Artist):
         renderer.draw_image(renderer.new_gc(), self.box.left, self.box.bottom, rgba, stretch)
 
 
-def draw_panels(panels: Panels) -> Drawing:
+def draw_panels(panels: Panels, warning: str) -> Drawing:
     count = len(panels.images)
     aspect = max(image.shape[0] / image.shape[1] for image in panels.images)
     most = 2 if aspect < 0.8 and count <= 8 else 3 if count <= 9 else 4
@@ -60,7 +59,7 @@ def draw_panels(panels: Panels) -> Drawing:
     lookup = colors(panels.signed)
     pixels = (image if image.ndim == 3 else lookup[image] for image in panels.images)
     canvas.add_layer("marks", map(Raster, pixels, boxes))
-    return canvas.finish(boxes=[asdict(box) for box in boxes], slots=[])
+    return canvas.finish(warning, boxes=boxes, slots=[])
 
 
 def _outline(box: Box) -> Artist:

@@ -13,13 +13,13 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
-from tensorsweep.report.figures.chart import Chart, Selectable
-from tensorsweep.report.figures.gallery import Gallery, colors
+from tensorsweep.report.figures.chart import Chart, Gallery, Selectable
 from tensorsweep.report.figures.render import Rendered, file_parts
 from tensorsweep.report.figures.style import MARKS, Style, heat_colors
 from tensorsweep.report.tables.formats import spreadsheet_text
 from tensorsweep.report.tables.table import axis_header
-from tensorsweep.report.text import value_text
+from tensorsweep.results.pictures import colors
+from tensorsweep.results.text import value_text
 
 _OPERATORS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE4: "C", Path.CLOSEPOLY: "Z"}
 
@@ -49,7 +49,7 @@ def payload(
         "marks": MARKS | {"heat": heat_colors()},
         "exports": exports,
     }
-    text = json.dumps(content, separators=(",", ":"), allow_nan=False)
+    text = json.dumps(content, separators=(",", ":"), allow_nan=False, default=asdict)
     return b64encode(gzip.compress(text.encode(), compresslevel=4, mtime=0)).decode()
 
 
@@ -68,12 +68,12 @@ def _figure(item: Rendered, arrays: Arrays) -> dict[str, Any]:
     spec = {
         "axes": {dim: _axis(figure, dim) for dim in figure.axes},
         "selectors": list(figure.selectors),
+        "warning": figure.warning,
         "frames": item.frames,
         "frameOfView": arrays.add(xr.Variable("view", item.frame_of_view))["array"],
     }
     if isinstance(figure, Gallery):
         return spec | _gallery(figure)
-    assert isinstance(figure, Chart)
     return spec | {
         "kind": figure.kind,
         "along": figure.along,

@@ -9,6 +9,10 @@ from tensorsweep.report.figures.chart import Chart
 
 LARGEST = 1e30
 """Larger values are drawn as off the scale."""
+REMOTE_BASELINE = 30
+"""A baseline this many times below all the data, as at rounding error, does not set the limits."""
+MIN_FILL, MIN_FILL_PAIRED = 0.4, 0.65
+"""A view that spans less of the shared y range gets tighter limits. Paired effects are small."""
 
 
 @dataclass(frozen=True)
@@ -77,14 +81,13 @@ def choose_limits(
     logs = (log_x and _mostly_positive(arrays["x"]), chart.log_y and _mostly_positive(arrays["y"]))
     ys = [arrays[role] for role in ("y", "low", "high") if role in arrays]
     if "baseline" in arrays:
-        # A floor at rounding error would leave most of the plot empty.
-        remote = logs[1] & (arrays["baseline"] < np.fmin.reduce(arrays["y"], axis=None) / 30)
-        ys.append(np.where(remote, np.nan, arrays["baseline"]))
+        remote = arrays["baseline"] < np.fmin.reduce(arrays["y"], axis=None) / REMOTE_BASELINE
+        ys.append(np.where(remote & logs[1], np.nan, arrays["baseline"]))
     if chart.level is not None:
         ys.append(np.full_like(ys[0], chart.level))
     x_range, y_range = _ranges([arrays["x"]], logs[0]), _ranges(ys, logs[1])
     if not logs[1] and chart.level is None and (top := np.fmax.reduce(y_range[1])) > 0:
-        # A score such as R² has no floor, and one disaster would flatten all the other lines.
+        # A score such as R² has no floor, and one very low value would flatten all the other lines.
         y_range = np.maximum(y_range, -top)
 
     def around(views: np.ndarray) -> Limits:
@@ -99,7 +102,7 @@ def choose_limits(
 
     every, used = np.arange(chart.views), np.zeros(chart.views, int)
     if chart.kind != "heatmap" and not chart.limits:
-        room = (0.4 if chart.level is None else 0.65) * np.ptp(_union(y_range))
+        room = (MIN_FILL if chart.level is None else MIN_FILL_PAIRED) * np.ptp(_union(y_range))
         small = every[y_range[1] - y_range[0] < room]
         small = small[np.argsort(y_range[:, small].sum(0))]
         for index, group in enumerate(np.array_split(small, max(spare, 1)) if spare else [], 1):

@@ -1,16 +1,13 @@
 """The look of every figure. Lengths are in points."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
-from itertools import count
 from typing import Any
 from zlib import crc32
 
 import numpy as np
-from matplotlib import colormaps
 
-from tensorsweep.problems.registry import find_problem, problem_names
+from tensorsweep.results.pictures import palette
 
 WIDTH = 245.0
 """3.4 inches: one column of a two-column paper."""
@@ -19,6 +16,7 @@ MARGIN = 3.0
 FONT_SIZE = 8.5
 SMALL_FONT_SIZE = 7.5
 INK = "#222222"
+ALERT = "#b93a12"
 GRID = "#e4e4e4"
 
 RC: Any = {
@@ -64,26 +62,21 @@ class Style:
     hollow: bool = False
 
 
-def styles(labels: Iterable[str]) -> dict[str, Style]:
+def styles(labels: Iterable[str], built_in_slots: Mapping[str, int]) -> dict[str, Style]:
     """A style for each solver, which depends on its label alone.
 
     Built-in names are solid, and differ within each problem. Any other label is dashed and styled
-    by its hash; it gives way only to a label in the same report that has the very same style.
+    by its hash; it is hashed again if another label in the report has the very same style.
     """
     chosen: dict[str, Style] = {}
     for label in sorted(labels):
-        if (slot := _built_in_slots().get(label)) is not None:
+        if (slot := built_in_slots.get(label)) is not None:
             lap, color = divmod(slot, len(COLORS))
             chosen[label] = Style(COLORS[color], MARKERS[slot % len(MARKERS)], hollow=lap > 0)
             continue
         options = [_hashed(f"{label}{' ' * attempt}") for attempt in range(8)]
         chosen[label] = next((s for s in options if s not in chosen.values()), options[0])
     return chosen
-
-
-def palette(name: str, levels: int) -> np.ndarray:
-    """A colour map as (levels, 3) bytes."""
-    return colormaps[name](np.linspace(0, 1, levels), bytes=True)[:, :3]
 
 
 def heat_colors() -> list[str]:
@@ -94,14 +87,3 @@ def _hashed(label: str) -> Style:
     shape = (len(OTHER_COLORS), len(MARKERS), len(DASHES), 2)
     color, marker, dash, hollow = np.unravel_index(crc32(label.encode()) % np.prod(shape), shape)
     return Style(OTHER_COLORS[color], MARKERS[marker], DASHES[dash], bool(hollow))
-
-
-@cache
-def _built_in_slots() -> dict[str, int]:
-    """Number the built-in solvers so that no two in a problem share a number."""
-    families = sorted((list(find_problem(name).solvers) for name in problem_names()), key=len)
-    slots: dict[str, int] = {}
-    for name in dict.fromkeys(name for family in families for name in family):
-        taken = {slots.get(other) for family in families if name in family for other in family}
-        slots[name] = next(slot for slot in count() if slot not in taken)
-    return slots

@@ -38,5 +38,6 @@ async function pixelRows(view) {
 
 async function toCsv(view) {
   const rows = view.panels ? await pixelRows(view) : chartRows(view);
+  if (view.spec.warning) rows.forEach((row, i) => row.unshift(i ? view.spec.warning : "file warning"));
   return rows.map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
 }

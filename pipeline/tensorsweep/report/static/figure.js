@@ -56,6 +56,7 @@ function remarkOn(view) {
   return [
     some("failed") && "Some runs here failed, and count as the worst.",
     some("pending") && "Some runs here are pending.",
+    some("unmeasured") && "Some runs here have no value, and are left out.",
     heat && !values.every(Number.isFinite) && "Grey cells are failed or infinite.",
     crosses.length && `A cross on the frame is ${meaning}.`,
   ].filter(Boolean).join(" ");

@@ -1,7 +1,7 @@
 // The values under the pointer.
 
 const tooltip = document.getElementById("tooltip");
-const COUNTS = ["runs", "pairs", "successes", "failed", "not_converged", "infeasible", "pending"];
+const COUNTS = ["runs", "pairs", "successes", "failed", "not_converged", "infeasible", "pending", "unmeasured"];
 
 function readable(value) {
   if (!Number.isFinite(value)) return Number.isNaN(value) ? "–" : value > 0 ? "∞" : "−∞";

@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tensorsweep.report.tables.table import Cell, Table
-from tensorsweep.report.text import is_infinite, printable
+from tensorsweep.results.text import is_infinite, printable
 
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -39,8 +40,8 @@ def spreadsheet_text(text: str) -> str:
     return f"'{text}" if is_formula or text.startswith(("\t", "\r")) else text
 
 
-def to_csv(data: pd.DataFrame, digits: int = 10) -> str:
-    columns = {}
+def to_csv(data: pd.DataFrame, warning: str = "", digits: int = 10) -> str:
+    columns: dict[str, Any] = {"file warning": warning} if warning else {}
     for name, column in data.items():
         if str(name).startswith("_"):
             continue
@@ -64,6 +65,8 @@ def to_latex(table: Table) -> str:
     header, *rows = (" & ".join(row) + r" \\" for row in _lines(table, escape, r"\textbf{%s}"))
     kinds = {"number": "r", "prose": "p{4cm}"}
     alignment = "".join(kinds.get(column.style, "l") for column in table.columns)
+    if table.warning:
+        rows.append(rf"\multicolumn{{{len(table.columns)}}}{{l}}{{{escape(table.warning)}}} \\")
     lines = [
         f"% {printable(table.title)}. {printable(table.caption)} {_left_out(table)}".rstrip(),
         *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule"),
@@ -83,7 +86,7 @@ def to_markdown(table: Table) -> str:
     header, *rows = _lines(table, escape, "**%s**")
     rule = ["--:" if column.style == "number" else "---" for column in table.columns]
     lines = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
-    return lines + (f"\n{note}\n" if (note := _left_out(table)) else "")
+    return lines + "".join(f"\n{note}\n" for note in (_left_out(table), table.warning) if note)
 
 
 def _lines(table: Table, escape: Callable[[str], str], bold: str) -> list[list[str]]:

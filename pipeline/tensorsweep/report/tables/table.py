@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tensorsweep.report.axis import Axis
-from tensorsweep.report.text import number, plain, value_text
+from tensorsweep.results.axis import Axis
+from tensorsweep.results.text import number, plain, value_text
 
 SHOWN_ROWS = 300
 SHOWN_CELLS = 4000
+"""What a browser lays out and sorts at once."""
 SAVED_ROWS = 100_000
 
 
@@ -46,8 +47,10 @@ class Table:
     caption: str
     data: pd.DataFrame
     columns: list[Column]
-    folded: bool = False
-    """Whether the page hides it until it is asked for."""
+    fold_above: float = math.inf
+    """With more rows, the page hides it until it is asked for."""
+    warning: str = ""
+    """Written into every saved or downloaded form."""
 
     @cached_property
     def rows(self) -> list[list[Cell]]:
@@ -58,6 +61,14 @@ class Table:
 
 def text_column(header: str, value: str, style: str = "text") -> Column:
     return Column(header, value, str, style=style)
+
+
+def text_columns(*names: str) -> list[Column]:
+    return [text_column(name.capitalize(), name) for name in names]
+
+
+def count_columns(*names: str) -> list[Column]:
+    return [Column(name.replace("_", " ").capitalize(), name) for name in names]
 
 
 def estimate_column(header: str, value: str, show: Callable[[Any], str] = number) -> Column:

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from tensorsweep.errors import InputError
-from tensorsweep.report.experiment import Experiment
-from tensorsweep.report.statistics.intervals import ENOUGH, count, mean_interval, wilson
-from tensorsweep.report.statistics.summary import summarise
-from tensorsweep.report.text import counted, listed
-from tensorsweep.results.meta import Reference
+from tensorsweep.results.grid import ResultGrid
+from tensorsweep.results.meta import Meta, Reference
+from tensorsweep.results.statistics.intervals import MIN_REPLICATES, count, mean_interval, wilson
+from tensorsweep.results.statistics.summary import summarise
 from tensorsweep.results.status import FAILED, Status
+from tensorsweep.results.text import counted, listed
 
 Outcome = Literal["reproduced", "better", "worse", "not comparable"]
 
@@ -25,22 +25,25 @@ class Measured:
     runs: int = 0
     failed: int = 0
     pending: int = 0
+    unmeasured: int = 0
 
 
-def judge(experiment: Experiment, reference: Reference) -> tuple[Measured, Outcome, str]:
+def judge(experiment: ResultGrid, reference: Reference) -> tuple[Measured, Outcome, str]:
     """Our figure, the verdict and its reason."""
     try:
         measured, sign = _measure(experiment, reference)
     except InputError as error:
         return Measured(), "not comparable", reference.not_comparable or str(error)
-    return measured, *_verdict(reference, measured, sign, experiment.meta.quick)
+    return measured, *_verdict(reference, measured, sign, experiment.meta)
 
 
-def _verdict(reference: Reference, found: Measured, sign: int, quick: bool) -> tuple[Outcome, str]:
+def _verdict(reference: Reference, found: Measured, sign: int, meta: Meta) -> tuple[Outcome, str]:
     excess = found.ours - reference.value
     if reference.not_comparable:
         return "not comparable", reference.not_comparable
-    if quick:
+    if meta.stale:
+        return "not comparable", "the results include stale runs"
+    if meta.quick:
         return "not comparable", "this is the quick variant, not the published setting"
     if found.pending:
         return "not comparable", f"{counted(found.pending, 'run')} pending"
@@ -48,6 +51,8 @@ def _verdict(reference: Reference, found: Measured, sign: int, quick: bool) -> t
         return "worse", f"{found.failed} of {counted(found.runs, 'run')} failed"
     if math.isnan(found.ours):
         return "not comparable", "no run has this metric"
+    if found.unmeasured:
+        return "not comparable", f"the metric has no value for {counted(found.unmeasured, 'run')}"
     if abs(excess) <= reference.tolerance * abs(reference.value) * (1 + 1e-9):
         return "reproduced", f"within {100 * reference.tolerance:g}%"
     if found.low <= reference.value <= found.high:
@@ -58,12 +63,12 @@ def _verdict(reference: Reference, found: Measured, sign: int, quick: bool) -> t
     reason = f"{size}{'higher' if excess > 0 else 'lower'}"
     if not sign:
         return "not comparable", f"{reason}, and neither direction is better"
-    if found.runs < ENOUGH:
+    if found.runs < MIN_REPLICATES:
         reason += f", from {counted(found.runs, 'run')}"
     return "better" if sign * excess < 0 else "worse", reason
 
 
-def _measure(experiment: Experiment, reference: Reference) -> tuple[Measured, int]:
+def _measure(experiment: ResultGrid, reference: Reference) -> tuple[Measured, int]:
     """Our figure, and the sign that makes lower better; 0 if neither direction is."""
     metric = reference.metric
     if reference.solver not in experiment.solvers.keys:
@@ -80,7 +85,8 @@ def _measure(experiment: Experiment, reference: Reference) -> tuple[Measured, in
     runs = tuple(cell.get(dim, slice(None)) for dim in experiment.dims)
     estimate: tuple[Any, ...]
     values = experiment.data[metric].isel(cell).values
-    if "replicate" not in experiment.data[metric].dims and f"{metric}_low" in experiment.data:
+    per_run = "replicate" in experiment.data[metric].dims
+    if not per_run and f"{metric}_low" in experiment.data:
         ends = (experiment.data[f"{metric}_{end}"].isel(cell) for end in ("low", "high"))
         estimate, tried, sign = (values, *ends), experiment.replicates, threshold_sign(experiment)
     elif experiment.meta.searched:
@@ -101,11 +107,12 @@ def _measure(experiment: Experiment, reference: Reference) -> tuple[Measured, in
         raise InputError(f"{metric} is not a metric")
     failed = int(experiment.has_status(*FAILED)[runs].sum())
     pending = int(experiment.has_status(Status.PENDING)[runs].sum())
+    unmeasured = int(experiment.unmeasured(metric)[runs].sum()) if per_run else 0
     ours, low, high = map(float, estimate)
-    return Measured(ours, low, high, tried, failed, pending), sign
+    return Measured(ours, low, high, tried, failed, pending, unmeasured), sign
 
 
-def threshold_sign(experiment: Experiment) -> int:
+def threshold_sign(experiment: ResultGrid) -> int:
     """1 if success grows along the axis, so that a lower threshold is better; 0 if unknown."""
     steps = np.sign(experiment.data["threshold_90"] - experiment.data["threshold_50"])
     return int(np.sign(np.nansum(steps)))

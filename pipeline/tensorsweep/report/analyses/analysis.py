@@ -1,4 +1,4 @@
-"""What a topic adds to the page, and the phrases that topics share."""
+"""What an analysis adds to the page, and the phrases that analyses share."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -7,56 +7,65 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from tensorsweep.report.experiment import Experiment
-from tensorsweep.report.figures.chart import Selectable
-from tensorsweep.report.statistics.intervals import ENOUGH
+from tensorsweep.report.figures.chart import Chart, Gallery
 from tensorsweep.report.tables.table import Column, Table, axis_header, estimate_column, long_frame
-from tensorsweep.report.text import in_sentence, number, percent
+from tensorsweep.results.grid import ResultGrid
+from tensorsweep.results.statistics.intervals import MIN_REPLICATES
+from tensorsweep.results.statistics.summary import summarise
+from tensorsweep.results.text import in_sentence, number, percent
 
-Tone = Literal["result", "failure", "warning", "note"]
+Severity = Literal["result", "failure", "warning", "note"]
 """In the order of the page."""
 
 
 @dataclass(frozen=True)
 class Finding:
-    tone: Tone
-    lead: str
+    severity: Severity
+    heading: str
     text: str = ""
-    table: str | None = None
+    table: str = ""
     """The key of the table that has the details."""
 
 
 @dataclass
-class Topic:
+class Analysis:
+    """What a page shows. The `analyse` of each module here adds to it."""
+
     findings: list[Finding] = field(default_factory=list)
-    figures: list[Selectable] = field(default_factory=list)
+    figures: list[Chart | Gallery] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
 
+    def add_finding(self, level: Severity, heading: str, text: str = "", table: str = "") -> None:
+        self.findings.append(Finding(level, heading, text, table))
 
-def metric_name(experiment: Experiment, metric: str) -> str:
+
+def metric_name(experiment: ResultGrid, metric: str) -> str:
     return in_sentence(experiment.metrics[metric].label) or metric
 
 
-def interval_sentence(experiment: Experiment, shown_as: str = "Brackets") -> str:
+def interval_sentence(experiment: ResultGrid, shown_as: str = "Brackets") -> str:
     if experiment.replicates == 1:
         return "One replicate gives no interval."
-    if experiment.replicates < ENOUGH:
+    if experiment.replicates < MIN_REPLICATES:
         return f"{shown_as} span all {experiment.replicates} replicates."
-    return f"{shown_as} are 95% bootstrap intervals over replicates."
+    sentence = f"{shown_as} are 95% bootstrap intervals over replicates"
+    if any("unmeasured" in summarise(experiment, metric) for metric in experiment.ranked):
+        return f"{sentence}, or their range where fewer than {MIN_REPLICATES} have a value."
+    return f"{sentence}."
 
 
 def effect(comparison: Mapping[str, Any], other: str) -> str:
     """Such as "0.5 times that of b (95% interval 0.4 to 0.6)"."""
-    ratio = float(comparison.get("paired_ratio", np.nan))
+    ratio = comparison.get("paired_ratio", np.nan)
     name = "paired_ratio" if 0 < ratio < np.inf else "paired_difference"
-    value, low, high = (float(comparison[name + end]) for end in ("", "_low", "_high"))
+    value, low, high = (comparison[name + end] for end in ("", "_low", "_high"))
     if name == "paired_ratio":
         size = f"{number(value)} times"
     elif value < 0:
         size, low, high = f"{number(-value)} below", -high, -low
     else:
         size = f"{number(value)} above" if value else "level with"
-    kind = "95% interval" if comparison["replicates"] >= ENOUGH else "range over replicates"
+    kind = "95% interval" if comparison["replicates"] >= MIN_REPLICATES else "range over replicates"
     interval = "" if np.isnan(low) else f" ({kind} {number(low)} to {number(high)})"
     return f"{size} that of {other}{interval}"
 
@@ -71,17 +80,15 @@ def comparison_columns(has_ratio: bool) -> list[Column]:
 
 
 def cell_frame(
-    experiment: Experiment, dims: Iterable[str], arrays: Mapping[Any, Any], keep: Any = True
+    experiment: ResultGrid, dims: Iterable[str], arrays: Mapping[Any, Any], keep: Any = True
 ) -> pd.DataFrame:
     """A row for each solver and position on `dims`. A broadcast solver has one, marked "any"."""
     dims = list(dims)
     axes = {dim: experiment.axes[dim] for dim in ("solver", *dims)}
     data = long_frame(axes, arrays, experiment.distinct(dims) & keep)
     for dim in dims:
-        keys = experiment.solvers.keys
-        broadcast = data["solver"].isin(
-            [k for i, k in enumerate(keys) if not experiment.varies(i, dim)]
-        )
+        keys = [key for key, info in experiment.meta.solvers.items() if dim not in info.axes]
+        broadcast = data["solver"].isin(keys)
         if broadcast.any():
             headers = [axis_header(name, arrays) for name in axes[dim].columns]
             for name, word in ({f"_{dim}": "any"} | dict.fromkeys(headers, "")).items():

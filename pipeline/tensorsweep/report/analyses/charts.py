@@ -1,4 +1,4 @@
-"""The curves that several topics draw."""
+"""The curves that several analyses draw."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,42 +6,37 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tensorsweep.report.axis import Axis
-from tensorsweep.report.experiment import Experiment
+from tensorsweep.report.analyses.analysis import interval_sentence
 from tensorsweep.report.figures.chart import NO_AXIS, Chart
-from tensorsweep.report.statistics.summary import run_counts, success_rates, summarise
-from tensorsweep.report.text import in_heading, in_sentence, literal, plain, slug
-from tensorsweep.report.topics.topic import interval_sentence
+from tensorsweep.results.axis import Axis
+from tensorsweep.results.grid import ResultGrid
+from tensorsweep.results.statistics.summary import run_counts, success_rates, summarise
+from tensorsweep.results.text import in_heading, in_sentence, literal, plain, slug
 
 
 def curve(name: str, title: str, axes: Mapping[str, Axis], along: str | None, **rest: Any) -> Chart:
     """A chart along an axis, or along none. Its key and title name the axis."""
     if along is None:
-        return Chart(
-            key=slug(name),
-            title=title,
-            axes={**axes, NO_AXIS.name: NO_AXIS},
-            along=NO_AXIS.name,
-            **rest,
-        )
+        axes = {**axes, NO_AXIS.name: NO_AXIS}
+        return Chart(key=slug(name), title=title, axes=axes, along=NO_AXIS.name, **rest)
     title = f"{title} against {in_sentence(axes[along].label)}"
     return Chart(key=slug(f"{name}-vs-{along}"), title=title, axes=dict(axes), along=along, **rest)
 
 
-def metric_chart(experiment: Experiment, metric: str, along: str | None) -> Chart:
+def metric_chart(experiment: ResultGrid, metric: str, along: str | None) -> Chart:
     """A metric's median and quartiles along an axis, or for `success` its rate and interval."""
     if metric == "success":
         return success_chart(experiment.axes, success_rates(experiment), along)
     info, summary = experiment.metrics[metric], summarise(experiment, metric)
     ends, caption = ["q25", "q75"], f"Median and quartiles of {experiment.replicates} replicates."
     if experiment.replicates == 1 and summary["low"].notnull().any():
-        ends, caption = (
-            ["low", "high"],
-            "One replicate, with 95% binomial intervals on its test set.",
-        )
+        ends = ["low", "high"]
+        caption = "One replicate, with 95% binomial intervals on its test set."
     elif experiment.replicates == 1:
         ends, caption = [], "One replicate, so there is no spread to show."
     columns = {f"{metric}_{name}": summary[name] for name in ("median", *ends)}
+    if "unmeasured" in summary:
+        columns["unmeasured"] = summary["unmeasured"]
     baseline = info.baseline if info.baseline in experiment.metrics else None
     if baseline:
         columns[baseline] = summarise(experiment, baseline)["median"]
@@ -77,7 +72,7 @@ def success_chart(axes: Mapping[str, Axis], rates: xr.Dataset, along: str | None
 
 
 def paired_chart(
-    experiment: Experiment,
+    experiment: ResultGrid,
     name: str,
     title: str,
     axes: Mapping[str, Axis],

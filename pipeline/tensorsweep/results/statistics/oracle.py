@@ -1,12 +1,12 @@
-"""The best of a solver's swept settings. It is chosen by the reported metric, so it flatters."""
+"""The best of a solver's swept settings. Chosen by the reported metric, it is optimistic."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
-from tensorsweep.report.experiment import Experiment
-from tensorsweep.report.statistics.summary import median_loss, run_counts, summarise
+from tensorsweep.results.grid import ResultGrid
+from tensorsweep.results.statistics.summary import median_loss, run_counts, summarise
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Oracle:
     """Solver axis → whether the best is at an end, and strictly better than its neighbour."""
 
 
-def best_settings(experiment: Experiment, metric: str) -> Oracle:
+def best_settings(experiment: ResultGrid, metric: str) -> Oracle:
     swept = experiment.solver_axes
     loss = xr.DataArray(median_loss(experiment, metric), dims=experiment.dims)
     loss = loss.transpose(..., *swept)

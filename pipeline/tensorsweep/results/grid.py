@@ -1,4 +1,4 @@
-"""An experiment's results, arranged for summarising."""
+"""An experiment's results as arrays over its grid, for the statistics to index by position."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,51 +10,52 @@ import numpy as np
 import xarray as xr
 
 from tensorsweep.errors import InputError
-from tensorsweep.problems.registry import find_problem
-from tensorsweep.problems.spec import Problem
-from tensorsweep.report.axis import Axis, spread
-from tensorsweep.report.text import INFINITE, value_text
+from tensorsweep.results.axis import Axis, evenly_spaced
 from tensorsweep.results.meta import Meta, Metric
 from tensorsweep.results.status import FAILED, SCORED, Status
 from tensorsweep.results.store import Results
+from tensorsweep.results.text import INFINITE, value_text
 
 COSTS = {
     "seconds": Metric(label="Time to fit (s)", log=True),
     "iterations": Metric(label="Iterations", better=None),
 }
+MESSAGE = "run message"
+"""With a space, since a metric may be called `message`."""
+MAX_AXIS_VALUES = 250
+"""In a thinned grid: about one for each point of a figure's width."""
 Positions = Mapping[str, Sequence[int] | np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Experiment:
+class ResultGrid:
     """Arrays have the dimensions `dims` and then `replicate`, and are indexed by position.
 
     Numeric axes are in rising order. Axes with one value are set aside in `fixed`.
     """
 
     results: Results
-    problem: Problem
     data: xr.Dataset
-    """The variables of the dataset and of its details."""
+    """The variables of the dataset, of its details and of the sample-complexity curves."""
     solvers: Axis
     grid: dict[str, Axis]
     fixed: dict[str, Axis] = field(default_factory=dict)
     cache: dict[Any, Any] = field(default_factory=dict, repr=False)
-    """For statistics that several topics use."""
+    """For statistics that several analyses use."""
 
     @classmethod
     def of(cls, results: Results) -> Self:
         meta, data = results.meta, results.data
-        problem = find_problem(meta.problem)
         dims = [str(dim) for dim in data["status"].dims if dim not in ("solver", "replicate")]
         grid = {
-            dim: Axis.of(dim, data[dim].values.tolist(), meta.axes.get(dim), problem.labels)
+            dim: Axis.of(dim, data[dim].values.tolist(), meta.axes.get(dim), meta.labels)
             for dim in dims
         }
-        merged = xr.Dataset(
-            {name: part[name].variable for part in (data, results.details) for name in part}
-        ).transpose("solver", *dims, "replicate")
-        whole = cls(results, problem, merged, _solver_axis(meta, data), grid)
+        details = results.details.drop_vars("estimate").rename(message=MESSAGE)
+        groups = (data, details, results.figure_data.get("complexity", xr.Dataset()))
+        merged = xr.Dataset({name: group[name].variable for group in groups for name in group})
+        merged = merged.transpose("solver", *dims, "replicate", ...)
+        whole = cls(results, merged, _solver_axis(meta, data), grid)
         return whole.select({dim: np.argsort(axis.places) for dim, axis in grid.items()})
 
     def select(self, positions: Positions) -> Self:
@@ -79,14 +80,14 @@ class Experiment:
             cache={},
         )
 
-    def thinned(self, points: int, longest: int = 250) -> Self:
+    def thinned(self, points: int) -> Self:
         """An evenly spaced part of the grid with at most `points` points; itself if it fits."""
-        sizes = {dim: min(len(axis), longest) for dim, axis in self.grid.items()}
+        sizes = {dim: min(len(axis), MAX_AXIS_VALUES) for dim, axis in self.grid.items()}
         while math.prod(sizes.values()) > max(points, 1):
             sizes[max(sizes, key=sizes.__getitem__)] -= 1
         if math.prod(sizes.values()) == self.points:
             return self
-        return self.select({dim: spread(len(self.grid[dim]), size) for dim, size in sizes.items()})
+        return self.select({k: evenly_spaced(len(self.grid[k]), size) for k, size in sizes.items()})
 
     @property
     def meta(self) -> Meta:
@@ -95,6 +96,10 @@ class Experiment:
     @property
     def axes(self) -> dict[str, Axis]:
         return {"solver": self.solvers, **self.grid}
+
+    @property
+    def solver_names(self) -> dict[str, str]:
+        return dict(zip(self.solvers.keys, self.solvers.names, strict=True))
 
     @property
     def dims(self) -> tuple[str, ...]:
@@ -125,7 +130,7 @@ class Experiment:
 
     @cached_property
     def axes_by_interest(self) -> list[str]:
-        """Grid axes in the order in which they deserve to be a figure's x axis."""
+        """Grid axes in the order in which they suit a figure's x axis, best first."""
 
         def interest(dim: str) -> tuple[bool, bool, int]:
             axis = self.grid[dim]
@@ -139,6 +144,16 @@ class Experiment:
             if (key := (prefix, status)) not in self.cache:
                 self.cache[key] = self.data[f"{prefix}status"].values == status.value
         return np.logical_or.reduce([self.cache[prefix, status] for status in statuses])
+
+    @cached_property
+    def stale(self) -> np.ndarray:
+        """The runs that were recorded with other code or inputs than the config now asks for."""
+        shape = self.data["status"].shape
+        return self.data["stale"].values if self.meta.stale else np.zeros(shape, bool)
+
+    def unmeasured(self, metric: str) -> np.ndarray:
+        """The scored runs for which a metric failed or does not apply."""
+        return self.has_status(*SCORED) & np.isnan(self.data[metric].values)
 
     def varies(self, solver: int, dim: str) -> bool:
         return dim in self.meta.solvers[self.solvers.keys[solver]].axes
@@ -158,8 +173,9 @@ class Experiment:
     def loss(self, metric: str, log: bool = False, prefix: str = "") -> np.ndarray:
         """A metric turned so that lower is better.
 
-        A failed run is +inf, worse than any scored run. A run that is pending or infeasible is
-        NaN, as are all runs of a solver that the metric does not apply to.
+        A run that is pending or infeasible, or scored without this metric, is NaN. A failed run
+        is +inf, worse than any scored run, unless the scored runs of its cell or of its solver
+        all lack the metric: then it has nothing to be worse than, and is NaN too.
         """
         values = self.data[prefix + metric].values.astype(float)
         scored = self.has_status(*SCORED, prefix=prefix)
@@ -167,9 +183,12 @@ class Experiment:
             values = np.clip(np.log(values) if log else values, -INFINITE, INFINITE)
         loss = np.where(scored, self.sign(metric) * values, np.nan)
         if self.metrics[metric].better:
-            runs = tuple(range(1, loss.ndim))
-            applies = ~np.isnan(loss).all(runs, keepdims=True) | ~scored.any(runs, keepdims=True)
-            loss[self.has_status(*FAILED, prefix=prefix) & applies] = np.inf
+            failed, measured = self.has_status(*FAILED, prefix=prefix), ~np.isnan(loss)
+            for runs in (-1, tuple(range(1, loss.ndim))):
+                failed &= measured.any(runs, keepdims=True) | ~scored.any(runs, keepdims=True)
+            loss[failed] = np.inf
+        if prefix:  # A stale run is itself the earlier version.
+            loss[self.stale] = np.nan
         return loss
 
     def by_ratio(self, metric: str) -> bool:
@@ -192,21 +211,21 @@ class Experiment:
                 raise InputError(f"the grid has no {name} = {value_text(value)}")
         return {dim: found for dim, found in positions.items() if dim in self.grid}
 
-    def where(self, position: Mapping[str, int]) -> dict[str, Any]:
-        """The dataset's labels for a position, with those of the fixed axes."""
-        labels = {dim: self.axes[dim].keys[index] for dim, index in position.items()}
+    def labels_at(self, cell: Sequence[int]) -> dict[str, Any]:
+        """The dataset's labels for a position along `dims`, with those of the fixed axes."""
+        labels = {dim: self.axes[dim].keys[i] for dim, i in zip(self.dims, cell, strict=True)}
         return labels | {dim: axis.keys[0] for dim, axis in self.fixed.items()}
 
-    def replay_command(self, position: Mapping[str, int], replicate: int) -> str:
-        return self.results.replay_command(**self.where(position), replicate=replicate)
+    def replay_command(self, run: Sequence[int]) -> str:
+        return self.results.replay_command(**self.labels_at(run[:-1]), replicate=run[-1])
 
-    def describe(self, position: Mapping[str, int]) -> str:
-        return ", ".join(self.grid[dim].describe([index]) for dim, index in position.items())
+    def describe(self, point: Sequence[int]) -> str:
+        return ", ".join(a.describe([i]) for a, i in zip(self.grid.values(), point, strict=True))
 
 
 def _solver_axis(meta: Meta, data: xr.Dataset) -> Axis:
     keys = [str(label) for label in data["solver"].values.tolist()]
     oracle = [" ".join(meta.solvers[key].oracle) for key in keys]
-    names = [key + " (oracle)" * bool(told) for key, told in zip(keys, oracle, strict=True)]
+    names = [key + " (oracle)" * bool(given) for key, given in zip(keys, oracle, strict=True)]
     columns = {"solver": keys} | ({"oracle": oracle} if any(oracle) else {})
     return Axis("solver", "Solver", keys, names, columns)

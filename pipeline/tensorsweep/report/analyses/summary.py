@@ -4,23 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from tensorsweep.report.experiment import Experiment
-from tensorsweep.report.statistics.summary import run_counts, success_rates, summarise
+from tensorsweep.report.analyses.analysis import Analysis, cell_frame, interval_sentence
 from tensorsweep.report.tables.table import (
     Column,
     Table,
     axis_columns,
+    count_columns,
     estimate_column,
 )
-from tensorsweep.report.text import percent, plain, score
-from tensorsweep.report.topics.topic import Topic, cell_frame, interval_sentence
+from tensorsweep.results.grid import ResultGrid
+from tensorsweep.results.statistics.summary import run_counts, success_rates, summarise
+from tensorsweep.results.text import percent, plain, score
 
 
-def topic(whole: Experiment, shown: Experiment) -> Topic:
+def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
     if whole.meta.searched:
-        return Topic()
+        return
     arrays: dict[Any, Any] = dict(run_counts(whole).variables)
-    columns = [Column(str(name).replace("_", " ").capitalize(), str(name)) for name in arrays]
+    columns = count_columns(*arrays)
     if "success" in whole.data:
         arrays |= success_rates(whole).drop_vars("runs").variables
         columns.append(estimate_column("Success", "rate", percent))
@@ -37,16 +38,11 @@ def topic(whole: Experiment, shown: Experiment) -> Topic:
             has_interval = f"{name}_low" in present and name in whole.ranked
             interval = (f"{name}_low", f"{name}_high") if has_interval else None
             columns.append(Column(plain(metric.label) or name, f"{name}_median", score, interval))
-    caption = "Medians, counting a failed run as the worst. The CSV adds quartiles."
+    caption = "Medians, counting a failed run as the worst. The CSV adds quartiles. "
     if whole.replicates == 1 and any(column.interval for column in columns):
-        intervals = "With one replicate, the only intervals are binomial ones on proportions."
+        caption += "With one replicate, the only intervals are binomial ones on proportions."
     else:
-        intervals = interval_sentence(whole)
+        caption += interval_sentence(whole)
     data = cell_frame(whole, whole.grid, arrays)
     columns = [*axis_columns(whole.axes), *columns]
-    title = "All metrics"
-    return Topic(
-        tables=[
-            Table("summary", title, f"{caption} {intervals}", data, columns, folded=len(data) > 24)
-        ]
-    )
+    found.tables.append(Table("summary", "All metrics", caption, data, columns, fold_above=24))

@@ -6,56 +6,55 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from tensorsweep.report.axis import Axis
-from tensorsweep.report.experiment import Experiment
+from tensorsweep.report.analyses.analysis import Analysis, Finding, cell_frame
+from tensorsweep.report.analyses.charts import metric_chart, success_chart
+from tensorsweep.report.analyses.runs import count_runs
 from tensorsweep.report.figures.chart import Chart
-from tensorsweep.report.statistics.summary import rates, success_rates
-from tensorsweep.report.statistics.verdicts import threshold_sign
 from tensorsweep.report.tables.table import Table, axis_columns, estimate_column, text_column
-from tensorsweep.report.text import counted, listed, number, percent, slug, span
-from tensorsweep.report.topics.charts import success_chart
-from tensorsweep.report.topics.topic import Finding, Topic, cell_frame
+from tensorsweep.results.axis import LOG_AXIS_RATIO, Axis
+from tensorsweep.results.grid import ResultGrid
+from tensorsweep.results.statistics.summary import rates, success_rates
+from tensorsweep.results.statistics.verdicts import threshold_sign
+from tensorsweep.results.text import counted, listed, number, percent, slug, span
 
 BINS = 14
 """A search's runs are gathered into at most this many bins along its axis."""
 
 
-def topic(whole: Experiment, shown: Experiment) -> Topic:
+def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
     success = whole.meta.success
     if not success or "success" not in whole.data or whole.data["success"].isnull().all():
-        return Topic()
+        return
     bound = f"below {success.below:g}" if success.above is None else f"above {success.above:g}"
     criterion = f"{success.metric} {bound}"
-    if not has_thresholds(whole) or not success.axis:
-        chart = success_chart(
-            shown.axes, success_rates(shown), next(iter(shown.axes_by_interest), None)
-        )
-        return Topic([_overall(whole, criterion)], [chart])
-    axes, cube = (
-        _binned(shown, success.axis) if whole.meta.searched else (shown.axes, success_rates(shown))
-    )
-    chart = success_chart(axes, cube, success.axis if success.axis in axes else None)
+    if "threshold_50" not in whole.data or not success.axis:
+        along = next(iter(shown.axes_by_interest), None)
+        found.figures.append(metric_chart(shown, "success", along))
+        _overall(found, whole, criterion)
+        return
+    axes, counts = shown.axes, success_rates(shown)
+    if whole.meta.searched:
+        axes, counts = _binned(shown, success.axis)
+    chart = success_chart(axes, counts, success.axis if success.axis in axes else None)
     chart = replace(chart, caption=f"Success is {criterion}. {chart.caption}")
-    figures = [_map(shown, chart), chart] if chart.along == success.axis else [chart]
-    return Topic([_finding(whole, criterion)], [*figures], [_table(whole, criterion)])
+    found.figures += [_map(shown, chart), chart] if chart.along == success.axis else [chart]
+    found.findings.append(_finding(whole, success.axis, criterion))
+    found.tables.append(_table(whole, success.axis, criterion))
 
 
-def has_thresholds(experiment: Experiment) -> bool:
-    return "threshold_50" in experiment.data
-
-
-def other_axes(experiment: Experiment) -> list[str]:
+def other_axes(experiment: ResultGrid) -> list[str]:
     """The axes along which there is a threshold for each value."""
     return [dim for dim in experiment.grid if dim in experiment.data["threshold_50"].dims]
 
 
-def _binned(experiment: Experiment, name: str) -> tuple[dict[str, Axis], xr.Dataset]:
+def _binned(experiment: ResultGrid, name: str) -> tuple[dict[str, Axis], xr.Dataset]:
     places, outcomes = experiment.data[name].values, experiment.data["success"].values
     tried = ~np.isnan(places + outcomes)
     levels = np.unique(places[tried])
     centres, edges = levels, (levels[1:] + levels[:-1]) / 2
     if len(levels) > BINS:
-        space = np.geomspace if levels[0] > 0 and levels[-1] > 7 * levels[0] else np.linspace
+        is_wide = 0 < LOG_AXIS_RATIO * levels[0] < levels[-1]
+        space = np.geomspace if is_wide else np.linspace
         points = space(levels[0], levels[-1], 2 * BINS + 1)
         centres, edges = points[1::2], points[2:-1:2]
         digits = 3 if levels[-1] < 3 * levels[0] else 2
@@ -64,14 +63,13 @@ def _binned(experiment: Experiment, name: str) -> tuple[dict[str, Axis], xr.Data
     member = (np.digitize(places, edges)[..., None] == np.arange(len(centres))) & tried[..., None]
     used = member.reshape(-1, len(centres)).any(0)
     member = member[..., used]
-    axis = Axis.of(name, centres[used].tolist(), labels=experiment.problem.labels)
+    axis = Axis.of(name, centres[used].tolist(), labels=experiment.meta.labels)
     successes = (member & (outcomes == 1)[..., None]).sum(-2)
-    return experiment.axes | {name: axis}, rates(
-        (*experiment.dims, name), successes, member.sum(-2)
-    )
+    binned = rates((*experiment.dims, name), successes, member.sum(-2))
+    return experiment.axes | {name: axis}, binned
 
 
-def _map(experiment: Experiment, chart: Chart) -> Chart:
+def _map(experiment: ResultGrid, chart: Chart) -> Chart:
     across = next((dim for dim in experiment.axes_by_interest if dim != chart.along), "solver")
     binned = " A search's runs are binned, and white cells have none." * experiment.meta.searched
     return replace(
@@ -87,23 +85,17 @@ def _map(experiment: Experiment, chart: Chart) -> Chart:
     )
 
 
-def _overall(experiment: Experiment, criterion: str) -> Finding:
-    cube, distinct = success_rates(experiment), experiment.distinct()
-    shares = []
-    for solver, name in enumerate(experiment.solvers.names):
-        won, runs = (
-            int(cube[k].values[solver][distinct[solver]].sum()) for k in ("successes", "runs")
-        )
-        shares += [f"{name} in {percent(won / runs)} of {counted(runs, 'run')}"] if runs else []
-    return Finding(
-        "result", f"Success means {criterion}", f"It is met by {listed(shares, 12)}.", "summary"
-    )
+def _overall(found: Analysis, experiment: ResultGrid, criterion: str) -> None:
+    outcomes = experiment.data["success"].values
+    won, runs = count_runs(experiment, outcomes == 1), count_runs(experiment, ~np.isnan(outcomes))
+    shares = (f"{k} in {percent(won[k] / n)} of {counted(n, 'run')}" for k, n in runs.items() if n)
+    text = f"It is met by {listed(shares, 12)}."
+    found.add_finding("result", f"Success means {criterion}", text, "summary")
 
 
-def _finding(experiment: Experiment, criterion: str) -> Finding:
+def _finding(experiment: ResultGrid, axis: str, criterion: str) -> Finding:
     """Each solver's 50% point, best first."""
-    assert experiment.meta.success
-    axis, dims = experiment.meta.success.axis, other_axes(experiment)
+    dims = other_axes(experiment)
     distinct, sign = experiment.distinct(dims), threshold_sign(experiment) or 1
     tried = experiment.results.data[axis].values
     reached, missed = [], []
@@ -126,31 +118,22 @@ def _finding(experiment: Experiment, criterion: str) -> Finding:
             reached.append((sign * np.median(middle[found]), text))
     misses = f" There is no threshold for {listed(missed)}." * bool(missed)
     if not reached:
-        lead = f"No solver crosses {criterion} in the range of {axis}"
-        return Finding("result", lead, misses.strip(), "thresholds")
+        heading = f"No solver crosses {criterion} in the range of {axis}"
+        return Finding("result", heading, misses.strip(), "thresholds")
     best, *others = (text for _, text in sorted(reached))
     rest = f"It takes {listed(others, 8)}. " * bool(others)
-    spread = f"Ranges are over {listed(dims)}." if dims else "Brackets are 95% intervals."
-    lead = f"Half of the runs have {criterion} at {axis} = {best}"
-    return Finding("result", lead, rest + spread + misses, "thresholds")
+    ranges = f"Ranges are over {listed(dims)}." if dims else "Brackets are 95% intervals."
+    heading = f"Half of the runs have {criterion} at {axis} = {best}"
+    return Finding("result", heading, rest + ranges + misses, "thresholds")
 
 
-def _table(experiment: Experiment, criterion: str) -> Table:
-    assert experiment.meta.success
+def _table(experiment: ResultGrid, axis: str, criterion: str) -> Table:
     dims = other_axes(experiment)
-    arrays = {
-        name: array for name, array in experiment.data.items() if str(name).startswith("threshold_")
-    }
-    return Table(
-        "thresholds",
-        f"Thresholds in {experiment.meta.success.axis}",
-        f"Where 50% and 90% of runs have {criterion}, with 95% intervals. "
-        "A dash is beyond the range.",
-        cell_frame(experiment, dims, {name: arrays[name] for name in sorted(map(str, arrays))}),
-        [
-            *axis_columns({dim: experiment.axes[dim] for dim in ("solver", *dims)}),
-            estimate_column("50% point", "threshold_50"),
-            estimate_column("90% point", "threshold_90"),
-            text_column("Status", "threshold_status"),
-        ],
-    )
+    names = sorted(name for name in map(str, experiment.data) if name.startswith("threshold_"))
+    data = cell_frame(experiment, dims, {name: experiment.data[name] for name in names})
+    columns = axis_columns({dim: experiment.axes[dim] for dim in ("solver", *dims)})
+    columns += [estimate_column(f"{rate}% point", f"threshold_{rate}") for rate in (50, 90)]
+    columns.append(text_column("Status", "threshold_status"))
+    caption = f"Where 50% and 90% of runs have {criterion}, with 95% intervals."
+    caption += " A dash is beyond the range."
+    return Table("thresholds", f"Thresholds in {axis}", caption, data, columns)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tensorsweep.report.statistics.intervals import Z, count, share
+from tensorsweep.results.statistics.intervals import Z, count, share
 
 
 def log_slope(

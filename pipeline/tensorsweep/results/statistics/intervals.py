@@ -1,10 +1,10 @@
 """Quantiles and 95% intervals along the last axis. NaN is no observation; infinity is one."""
 
 import numpy as np
-from scipy.special import bdtr, bdtrc, ndtr, stdtrit
+from scipy.special import bdtr, bdtrc, ndtr, ndtri, stdtrit
 
-Z = 1.959963984540054
-ENOUGH = 6
+Z = float(ndtri(0.975))
+MIN_REPLICATES = 6
 """With fewer observations, even their whole range covers the median less than 95% of the time."""
 
 
@@ -30,7 +30,7 @@ def median_interval(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
 
     A resampled median is one of the observations, with binomial probabilities, so the interval
     is computed exactly and nothing is drawn. It is widened to the sign test's where that is
-    wider, which guarantees its coverage from `ENOUGH` observations on.
+    wider, which guarantees its coverage from `MIN_REPLICATES` observations on.
     """
     ordered, counts = np.sort(values, -1), count(values)
     sizes, inverse = np.unique(counts, return_inverse=True)
@@ -64,13 +64,13 @@ def wilson(rate: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 
 def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """`part / whole`, and NaN of nothing."""
+    """`part / whole`, and NaN where `whole` is 0."""
     return np.where(whole > 0, part / np.maximum(whole, 1), np.nan)
 
 
 def _trimmed(n: int) -> int:
     """How many of n ordered observations lie below the median's interval."""
-    if n < ENOUGH:
+    if n < MIN_REPLICATES:
         return 0
     j = np.arange(1, n // 2 + 1)
     bootstrap = (bdtrc((n - 1) // 2, n, j / n) < 0.025).sum()

@@ -5,23 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from tensorsweep.errors import InputError
-from tensorsweep.report.axis import Axis
-from tensorsweep.report.experiment import Experiment
+from tensorsweep.report.analyses.analysis import Analysis
+from tensorsweep.report.analyses.charts import metric_chart
 from tensorsweep.report.figures.chart import Chart
-from tensorsweep.report.statistics.summary import standings, summarise
-from tensorsweep.report.text import in_heading, in_sentence, listed, plain, slug
-from tensorsweep.report.topics.charts import metric_chart
-from tensorsweep.report.topics.topic import Finding, Topic
+from tensorsweep.results.axis import Axis
+from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.meta import Figure
+from tensorsweep.results.statistics.summary import rank_solvers, summarise
+from tensorsweep.results.text import in_heading, in_sentence, listed, plain, slug
 
-MOST_AXES = 5
-MOST_METRICS = 6
+MAX_AXES = 5
+MAX_METRICS = 6
+"""With these, the implied figures stay within the views that a report saves."""
 
 
-def topic(whole: Experiment, shown: Experiment) -> Topic:
-    found = Topic()
+def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
     if whole.meta.searched:
-        return found
+        return
     chosen = whole.meta.figures
     specs = _implied(shown) if chosen is None else chosen
     for spec in specs:
@@ -32,33 +32,31 @@ def topic(whole: Experiment, shown: Experiment) -> Topic:
             found.figures.append(_chart(part, spec))
         except InputError as error:
             if chosen is not None:
-                lead = f"The figure of {spec.y} against {spec.x} was left out"
-                found.findings.append(Finding("warning", lead, f"Reason: {error}."))
-    return found
+                heading = f"The figure of {spec.y} against {spec.x} was left out"
+                found.add_finding("warning", heading, f"Reason: {error}.")
 
 
-def _implied(experiment: Experiment) -> list[Figure]:
+def _implied(experiment: ResultGrid) -> list[Figure]:
     if not experiment.ranked:
         return []
     headline, *others = experiment.ranked
-    axes = experiment.axes_by_interest[:MOST_AXES] or [""]
+    axes = experiment.axes_by_interest[:MAX_AXES] or [""]
     figures = [Figure(x=dim, y=headline) for dim in axes]
     figures += [Figure(kind="heatmap", x=axes[0], y=dim) for dim in axes[1:2]]
-    figures += [Figure(x=axes[0], y=metric) for metric in others[:MOST_METRICS]]
+    figures += [Figure(x=axes[0], y=metric) for metric in others[:MAX_METRICS]]
     figures += [Figure(kind="scatter", x="seconds", y=headline)]
     figures += [Figure(x=dim, y="seconds") for dim in axes[:1] if dim]
     drawn = {(figure.kind, figure.x, figure.y) for figure in figures}
-    return figures + [f for f in experiment.problem.figures if (f.kind, f.x, f.y) not in drawn]
+    return figures + [f for f in experiment.meta.problem_figures if (f.kind, f.x, f.y) not in drawn]
 
 
-def _chart(experiment: Experiment, spec: Figure) -> Chart:
+def _chart(experiment: ResultGrid, spec: Figure) -> Chart:
     metric = spec.y
     if spec.kind == "heatmap":
         metric = spec.color or next(iter(experiment.meta.metrics))
     experiment = _with_solvers(experiment, spec, metric)
-    chart = {"curve": _curve, "heatmap": _heat_map, "scatter": _scatter}[spec.kind](
-        experiment, spec, metric
-    )
+    make_chart = {"curve": _curve, "heatmap": _heat_map, "scatter": _scatter}[spec.kind]
+    chart = make_chart(experiment, spec, metric)
     held = [f"{name} = {value}" for name, value in spec.at.items()]
     return replace(
         chart,
@@ -70,7 +68,7 @@ def _chart(experiment: Experiment, spec: Figure) -> Chart:
     )
 
 
-def _with_solvers(experiment: Experiment, spec: Figure, metric: str) -> Experiment:
+def _with_solvers(experiment: ResultGrid, spec: Figure, metric: str) -> ResultGrid:
     """Only the solvers that are asked for, and that have something to draw."""
     keep = np.array([key in (spec.solvers or [key]) for key in experiment.solvers.keys])
     for name in {metric, spec.x if spec.kind == "scatter" else metric} - {"success"}:
@@ -83,32 +81,32 @@ def _with_solvers(experiment: Experiment, spec: Figure, metric: str) -> Experime
     return experiment if keep.all() else experiment.select({"solver": np.flatnonzero(keep)})
 
 
-def _dimension(experiment: Experiment, name: str) -> str:
+def _dimension(experiment: ResultGrid, name: str) -> str:
     for dim, axis in experiment.grid.items():
         if name == dim or name in axis.columns:
             return dim
     raise InputError(f"{name} is not an axis with several values")
 
 
-def _curve(experiment: Experiment, spec: Figure, metric: str) -> Chart:
+def _curve(experiment: ResultGrid, spec: Figure, metric: str) -> Chart:
     along = _dimension(experiment, spec.x) if spec.x else None
     if along and spec.x in (axis := experiment.grid[along]).columns and len(axis.columns) > 1:
         # Of zipped parameters, the one that is named leads.
         columns = {spec.x: axis.columns[spec.x]} | axis.columns
-        axis = Axis.of(along, axis.keys, columns, experiment.problem.labels)
+        axis = Axis.of(along, axis.keys, columns, experiment.meta.labels)
         experiment = replace(experiment, grid=experiment.grid | {along: axis})
         experiment = experiment.select({along: np.argsort(axis.places)})
     return metric_chart(experiment, metric, along)
 
 
-def _heat_map(experiment: Experiment, spec: Figure, metric: str) -> Chart:
+def _heat_map(experiment: ResultGrid, spec: Figure, metric: str) -> Chart:
     along, across = _dimension(experiment, spec.x), _dimension(experiment, spec.y)
     if along == across:
         raise InputError("a heat map needs two different axes")
     chart = metric_chart(experiment, metric, along)
     labels = [in_sentence(experiment.grid[dim].label) for dim in (along, across)]
     varied = [
-        i for i in standings(experiment) if all(experiment.varies(i, d) for d in (along, across))
+        i for i in rank_solvers(experiment) if all(experiment.varies(i, d) for d in (along, across))
     ]
     return replace(
         chart,
@@ -123,7 +121,7 @@ def _heat_map(experiment: Experiment, spec: Figure, metric: str) -> Chart:
     )
 
 
-def _scatter(experiment: Experiment, spec: Figure, metric: str) -> Chart:
+def _scatter(experiment: ResultGrid, spec: Figure, metric: str) -> Chart:
     # Time changes most with the data; the size of a model, with the solver's own settings.
     own = experiment.solver_axes if spec.x != "seconds" else []
     along = next(iter(own or experiment.axes_by_interest), None)

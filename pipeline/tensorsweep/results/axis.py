@@ -6,7 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from tensorsweep.report.text import listed, literal, value_text
+from tensorsweep.results.text import listed, literal, value_text
+
+LOG_AXIS_RATIO = 7
+"""Values that span less than this factor, nearly a decade, stay on a linear axis."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Axis:
     def log(self) -> bool:
         """Whether the positions are spread more evenly on a logarithmic scale."""
         x = self.numbers
-        if x is None or len(x) < 3 or x.min() <= 0 or x.max() < 7 * x.min():
+        if x is None or len(x) < 3 or x.min() <= 0 or x.max() < LOG_AXIS_RATIO * x.min():
             return False
         linear, log = (np.diff(u).max() / np.ptp(u) for u in (x, np.log(x)))
         return bool(log < linear)
@@ -93,7 +96,7 @@ class Axis:
         return f"{self.title} = {listed(self.names[position] for position in positions)}"
 
 
-def spread(size: int, most: int) -> np.ndarray:
+def evenly_spaced(size: int, most: int) -> np.ndarray:
     """At most `most` evenly spaced positions out of `size`, with both ends."""
     return np.unique(np.linspace(0, size - 1, min(size, most)).round().astype(int))
 

@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from tensorsweep.report.experiment import Experiment
-from tensorsweep.report.statistics.intervals import (
+from tensorsweep.results.grid import ResultGrid
+from tensorsweep.results.statistics.intervals import (
+    MIN_REPLICATES,
     count,
     median_interval,
     quantiles,
     share,
     wilson,
 )
-from tensorsweep.report.statistics.summary import median_loss
+from tensorsweep.results.statistics.summary import median_loss
 
-Columns = dict[str, np.ndarray]
+Columns = dict[str, Any]
+"""Arrays, or plain numbers for a pooled comparison."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Losses:
     log: np.ndarray | None
 
     @classmethod
-    def of(cls, experiment: Experiment, metric: str, prefix: str = "") -> "Losses":
+    def of(cls, experiment: ResultGrid, metric: str, prefix: str = "") -> "Losses":
         log = experiment.loss(metric, True, prefix) if experiment.by_ratio(metric) else None
         return cls(experiment.sign(metric), experiment.loss(metric, False, prefix), log)
 
@@ -64,18 +66,17 @@ def compare(ours: Losses, theirs: Losses, pooled: bool = False) -> Columns:
     trials = count(wins)
     rate = share(np.nansum(wins, -1), trials)
     estimates["win_rate"] = (rate, *wilson(rate, np.where(trials > 1, trials, np.nan)))
-    columns = {
-        name + suffix: values
-        for name, estimate in estimates.items()
-        for suffix, values in zip(("", "_low", "_high"), estimate, strict=True)
-    }
+    columns: Columns = {}
+    for name, (value, low, high) in estimates.items():
+        columns |= {name: value, f"{name}_low": low, f"{name}_high": high}
     if pooled:
-        return columns | {"pairs": count(gaps.ravel()), "replicates": trials}
+        columns |= {"pairs": count(gaps.ravel()), "replicates": trials}
+        return {name: value.item() for name, value in columns.items()}
     return columns | {"pairs": trials}
 
 
 def head_to_head(
-    experiment: Experiment,
+    experiment: ResultGrid,
     losses: Losses,
     first: int,
     second: int,
@@ -104,18 +105,19 @@ class Leaders:
     """The best is strictly better than the second."""
     clear: np.ndarray
     """And the interval of its paired difference from every other solver excludes zero."""
-    lead: Columns
+    margin: Columns
     """The best compared with the second."""
 
 
-def leaders(experiment: Experiment, metric: str) -> Leaders:
+def leaders(experiment: ResultGrid, metric: str) -> Leaders:
     medians = median_loss(experiment, metric)
     best, second = (np.asarray(place) for place in medians.argsort(0, kind="stable")[:2])
     points = tuple(np.indices(best.shape))
     losses = Losses.of(experiment, metric)
     top, runner_up = medians[best, *points], medians[second, *points]
     gaps = gap(losses.plain[best, *points], losses.plain)
-    beaten = (median_interval(gaps)[2] < 0) | np.isnan(medians)
+    enough_pairs = count(gaps) >= min(MIN_REPLICATES, experiment.replicates)
+    beaten = ((median_interval(gaps)[2] < 0) & enough_pairs) | np.isnan(medians)
     beaten[best, *points] = True
     return Leaders(
         best,
@@ -123,5 +125,5 @@ def leaders(experiment: Experiment, metric: str) -> Leaders:
         contested=np.asarray((top < np.inf) & ~np.isnan(runner_up)),
         won=np.asarray(top < runner_up),
         clear=np.asarray((top < runner_up) & beaten.all(0)),
-        lead=compare(losses[best, *points], losses[second, *points]),
+        margin=compare(losses[best, *points], losses[second, *points]),
     )

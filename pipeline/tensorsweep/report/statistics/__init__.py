@@ -1,1 +1,0 @@
-"""The numbers of a report. Arrays have replicates along their last axis."""

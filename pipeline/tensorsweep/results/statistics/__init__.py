@@ -1,0 +1,1 @@
+"""Summaries and comparisons of runs. Arrays have replicates along their last axis."""
