@@ -21,7 +21,7 @@ from tensorsweep.report.index import build_index
 from tensorsweep.report.tables.formats import to_csv, to_latex, to_markdown
 from tensorsweep.report.tables.table import Table, text_column
 from tensorsweep.results.grid import ResultGrid
-from tensorsweep.results.meta import Figure, Success
+from tensorsweep.results.meta import Figure, Metric, Success
 from tensorsweep.results.text import plain
 from tensorsweep.sweep.aggregation.figure_data import with_figure_data
 
@@ -244,6 +244,14 @@ def test_unknown_variables_change_nothing(tmp_path):
         for variables in ({}, extra)
     ]
     assert pages[0] == pages[1]
+
+
+@pytest.mark.parametrize("name", ["estimate", "message"])
+def test_a_metric_may_have_the_name_of_a_detail(name):
+    results = fabricate([[1], [2]])
+    meta = results.meta.model_copy(update={"metrics": {name: Metric(label=name)}})
+    renamed = replace(results, meta=meta, data=results.data.rename(error=name))
+    assert f"a has the best {name}" in said(renamed)
 
 
 def test_a_style_does_not_depend_on_the_other_solvers():

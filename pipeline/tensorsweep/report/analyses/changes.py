@@ -14,7 +14,7 @@ from tensorsweep.report.analyses.analysis import (
     metric_name,
 )
 from tensorsweep.report.analyses.charts import paired_chart
-from tensorsweep.report.tables.table import Table, count_columns, text_columns
+from tensorsweep.report.tables.table import Column, Table, text_columns
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.statistics.paired import Losses, compare, gap
 from tensorsweep.results.text import counted
@@ -42,7 +42,7 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
         return
     data = pd.DataFrame(rows)
     difference, *ratio, _, _ = comparison_columns("paired_ratio" in data)
-    counts = count_columns("better", "worse", "same")
+    counts = [Column(name.capitalize(), name) for name in ("better", "worse", "same")]
     columns = [*text_columns("solver", "metric"), difference, *ratio, *counts]
     caption = f"Now against before, run for run, over the whole grid. {interval_sentence(whole)}"
     title = "Change from the previous version"

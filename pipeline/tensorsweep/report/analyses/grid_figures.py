@@ -17,6 +17,8 @@ from tensorsweep.results.text import in_heading, in_sentence, listed, plain, slu
 MAX_AXES = 5
 MAX_METRICS = 6
 """With these, the implied figures stay within the views that a report saves."""
+MIN_SLICE_POINTS = 1000
+"""Added to each figure's share of the page, so that a small slice is never thinned."""
 
 
 def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
@@ -28,7 +30,7 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
         try:
             # A slice of the grid is thinned afresh, so that it keeps the values that it names.
             part = whole.select(whole.locate(spec.at)) if spec.at else shown
-            part = part.thinned(shown.points // len(specs) + 1000) if spec.at else part
+            part = part.thinned(shown.points // len(specs) + MIN_SLICE_POINTS) if spec.at else part
             found.figures.append(_chart(part, spec))
         except InputError as error:
             if chosen is not None:

@@ -31,10 +31,6 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
     _chosen(found, whole)
 
 
-def _data_axes(experiment: ResultGrid) -> list[str]:
-    return [dim for dim in experiment.grid if dim not in experiment.solver_axes]
-
-
 def _oracle_chart(experiment: ResultGrid) -> Chart:
     metric, swept, solvers = experiment.ranked[0], experiment.solver_axes, experiment.solvers
     info, summary = experiment.metrics[metric], best_settings(experiment, metric).summary
@@ -43,7 +39,7 @@ def _oracle_chart(experiment: ResultGrid) -> Chart:
         for index, (key, name) in enumerate(experiment.solver_names.items())
     ]
     axes = {"solver": replace(solvers, names=names)}
-    axes |= {dim: experiment.grid[dim] for dim in _data_axes(experiment)}
+    axes |= {dim: axis for dim, axis in experiment.grid.items() if dim not in swept}
     return curve(
         f"{metric}-oracle",
         f"Oracle {metric_name(experiment, metric)}",
@@ -59,7 +55,7 @@ def _oracle_chart(experiment: ResultGrid) -> Chart:
 
 
 def _oracle_table(experiment: ResultGrid, oracle: Oracle) -> Table:
-    dims = _data_axes(experiment)
+    dims = [dim for dim in experiment.grid if dim not in oracle.choice]
     arrays: dict[Any, Any] = dict(oracle.summary.variables)
     columns = axis_columns({dim: experiment.axes[dim] for dim in ("solver", *dims)})
     for dim, choice in oracle.choice.items():

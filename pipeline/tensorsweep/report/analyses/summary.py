@@ -5,13 +5,7 @@ from typing import Any
 import numpy as np
 
 from tensorsweep.report.analyses.analysis import Analysis, cell_frame, interval_sentence
-from tensorsweep.report.tables.table import (
-    Column,
-    Table,
-    axis_columns,
-    count_columns,
-    estimate_column,
-)
+from tensorsweep.report.tables.table import Column, Table, axis_columns, estimate_column
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.statistics.summary import run_counts, success_rates, summarise
 from tensorsweep.results.text import percent, plain, score
@@ -21,7 +15,7 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
     if whole.meta.searched:
         return
     arrays: dict[Any, Any] = dict(run_counts(whole).variables)
-    columns = count_columns(*arrays)
+    columns = [Column(name.replace("_", " ").capitalize(), name) for name in arrays]
     if "success" in whole.data:
         arrays |= success_rates(whole).drop_vars("runs").variables
         columns.append(estimate_column("Success", "rate", percent))

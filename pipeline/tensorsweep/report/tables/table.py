@@ -67,10 +67,6 @@ def text_columns(*names: str) -> list[Column]:
     return [text_column(name.capitalize(), name) for name in names]
 
 
-def count_columns(*names: str) -> list[Column]:
-    return [Column(name.replace("_", " ").capitalize(), name) for name in names]
-
-
 def estimate_column(header: str, value: str, show: Callable[[Any], str] = number) -> Column:
     """A column with its interval in `VALUE_low` and `VALUE_high`."""
     return Column(header, value, show, (f"{value}_low", f"{value}_high"))
