@@ -18,7 +18,7 @@ from tensorsweep.algebra.separable import unit
 from tensorsweep.data.images import read_image
 from tensorsweep.data.named.packaged import photograph
 from tensorsweep.problems.api import Context
-from tensorsweep.problems.dictionary.protocol import RECOVERED, match_atoms
+from tensorsweep.problems.dictionary.scoring import RECOVERED, match_atoms
 from tensorsweep.problems.dictionary.synthetic import Synthetic
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.fista import shrink_codes

@@ -18,7 +18,7 @@ from tensorsweep.algebra.operators.dense import Dense
 from tensorsweep.errors import MissingDataError
 from tensorsweep.problems.api import Context, Instance
 from tensorsweep.problems.phase_retrieval.footage import Mnist, Mouse, Plane
-from tensorsweep.problems.phase_retrieval.metrics import errors
+from tensorsweep.problems.phase_retrieval.scoring import errors
 from tensorsweep.problems.phase_retrieval.synthetic import Synthetic
 from tensorsweep.solvers.phase_retrieval import (
     RWF,

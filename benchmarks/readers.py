@@ -30,8 +30,9 @@ from tensorsweep.data.images import read_image
 from tensorsweep.data.named import packaged
 from tensorsweep.data.tables import read_column
 from tensorsweep.problems.api import Context
-from tensorsweep.problems.classification.protocol import Classification
+from tensorsweep.problems.classification.scoring import score
 from tensorsweep.problems.splits import assign_test
+from tensorsweep.problems.supervised.protocol import Classification
 from tensorsweep.problems.supervised.sources.adhd200 import Adhd200
 from tensorsweep.problems.supervised.sources.file import ClassificationFile
 from tensorsweep.solvers.supervised.glm.cp_logistic import CPLogistic
@@ -213,4 +214,4 @@ def _study(folder: Path) -> Iterator[Row]:
 
 def _run(source: Adhd200 | ClassificationFile, solver: object) -> None:
     protocol, instance = Classification(), source.instance(Context())
-    protocol.score(protocol.fit(solver, instance.train), instance)
+    score(protocol.fit(solver, instance.train), instance)

@@ -17,6 +17,7 @@ from tensorsweep.sweep.ledger.segments import Ledger
 from tensorsweep.sweep.planning.planner import make_plan
 
 ROOT = Path(__file__).parents[1]
+TIMES = ["seconds", "cpu_seconds"]
 SWEEP_ONLY = """
 import sys
 from pathlib import Path

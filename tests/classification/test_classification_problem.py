@@ -10,15 +10,16 @@ from sklearn import metrics as peer
 from sklearn.dummy import DummyClassifier
 
 from tensorsweep.algebra.tensor import unfold
-from tensorsweep.errors import InfeasibleError, InputError
+from tensorsweep.errors import DivergedError, InfeasibleError, InputError
 from tensorsweep.problems.api import Context, Instance
-from tensorsweep.problems.classification import PROBLEM
-from tensorsweep.problems.classification.metrics import Predictions, counted_metrics
+from tensorsweep.problems.classification import PROBLEM, scoring
+from tensorsweep.problems.classification.metrics import counted_metrics
 from tensorsweep.problems.classification.model import LinearModel
-from tensorsweep.problems.classification.protocol import Classification
 from tensorsweep.problems.classification.synthetic import Synthetic
 from tensorsweep.problems.registry import resolve
 from tensorsweep.problems.splits import Samples, Subsets, TestSets
+from tensorsweep.problems.supervised.predictions import Predictions
+from tensorsweep.problems.supervised.protocol import Classification
 from tensorsweep.problems.supervised.sources.small_sets import Covid19
 from tensorsweep.solvers.classification import CPSVM, CPLogistic
 
@@ -45,8 +46,8 @@ class Misleading(LeastSquares):
 
 def run(solver, instance):
     if instance.pooled:
-        return PROTOCOL.score([PROTOCOL.fit(solver(), train) for train in instance.train], instance)
-    return PROTOCOL.score(PROTOCOL.fit(solver(), instance.train), instance)
+        return scoring.score([PROTOCOL.fit(solver(), train) for train in instance.train], instance)
+    return scoring.score(PROTOCOL.fit(solver(), instance.train), instance)
 
 
 def weights(**parameters):
@@ -155,7 +156,8 @@ def test_predictions_of_nan_mark_the_run_as_diverged():
             return np.full(len(X), np.nan)
 
     instance = Synthetic(shape=[3, 3], true_rank=1, n_samples=20).instance(Context())
-    assert np.isnan(run(Broken, instance).metrics["accuracy"])
+    with pytest.raises(DivergedError):
+        run(Broken, instance)
 
 
 @pytest.mark.parametrize("name", PROBLEM.solvers)

@@ -6,7 +6,6 @@ from scipy import io
 
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Context
-from tensorsweep.problems.splits import held_out
 from tensorsweep.problems.supervised.sources.file import ClassificationFile, RegressionFile
 
 N = 12
@@ -37,7 +36,7 @@ def rows(samples):
 
 def parts(source, replicate=0):
     instance = source.instance(Context(0, replicate))
-    return list(held_out(instance.train, instance))
+    return [(fold.train, *fold.truth) for fold in instance.folds()]
 
 
 def notes(source):

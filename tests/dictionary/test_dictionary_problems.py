@@ -18,7 +18,7 @@ from tensorsweep.problems.dictionary import pictures as dictionary_pictures
 from tensorsweep.problems.dictionary.complexity import complexity
 from tensorsweep.problems.dictionary.protocol import DictionaryLearning
 from tensorsweep.problems.dictionary.synthetic import Synthetic, draw_codes
-from tensorsweep.problems.registry import resolve
+from tensorsweep.problems.registry import find_problem, resolve
 from tensorsweep.solvers.dictionary import BCD, DCT
 
 
@@ -34,7 +34,8 @@ class Given:
 
 def score(protocol, solver, source):
     drawn = source.instance(Context())
-    return protocol.score(protocol.fit(solver, drawn.train), drawn)
+    problem = find_problem("denoising" if isinstance(protocol, Denoising) else "dictionary")
+    return resolve(problem.scorer)(protocol.fit(solver, drawn.train), drawn)
 
 
 def test_samples_are_nested_and_noise_only_scales():

@@ -6,7 +6,8 @@ from sklearn.exceptions import ConvergenceWarning
 from tensorsweep.algebra.separable import kronecker_sum, unit
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Context
-from tensorsweep.problems.dictionary.protocol import DictionaryLearning, match_atoms
+from tensorsweep.problems.dictionary.protocol import DictionaryLearning
+from tensorsweep.problems.dictionary.scoring import match_atoms, score
 from tensorsweep.problems.dictionary.synthetic import Synthetic
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.coder import Coder
@@ -24,7 +25,7 @@ def instance(**fields):
 
 def recovered(learner, drawn):
     protocol = DictionaryLearning()
-    return protocol.score(protocol.fit(learner, drawn.train), drawn).metrics["atoms_recovered"]
+    return score(protocol.fit(learner, drawn.train), drawn).metrics["atoms_recovered"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tensorsweep.problems.api import Context
-from tensorsweep.problems.phase_retrieval.metrics import errors
+from tensorsweep.problems.phase_retrieval.scoring import errors
 from tensorsweep.problems.phase_retrieval.synthetic import Synthetic
 
 

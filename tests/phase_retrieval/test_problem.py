@@ -8,9 +8,9 @@ from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Context, Instance
 from tensorsweep.problems.phase_retrieval import PROBLEM
 from tensorsweep.problems.phase_retrieval.footage import File, Mnist
-from tensorsweep.problems.phase_retrieval.metrics import errors, floors
 from tensorsweep.problems.phase_retrieval.pictures import pictures
 from tensorsweep.problems.phase_retrieval.protocol import PhaseRetrieval
+from tensorsweep.problems.phase_retrieval.scoring import errors, floors, score
 from tensorsweep.problems.phase_retrieval.synthetic import Synthetic
 from tensorsweep.problems.registry import resolve
 from tensorsweep.solvers.phase_retrieval import RWF, TSPR
@@ -76,11 +76,11 @@ def test_the_floor_of_a_matrix_model_is_the_tail_of_the_spectrum():
 
 def test_only_a_low_rank_fit_has_a_floor_and_it_lies_above_it(draw):
     A, y, truth = draw(ratio=6)
-    instance, protocol = Instance((A, y), truth), PhaseRetrieval()
-    metrics = protocol.score(TSPR(2, 2).fit(A, y), instance).metrics
+    instance = Instance((A, y), truth)
+    metrics = score(TSPR(2, 2).fit(A, y), instance).metrics
     assert set(metrics) == set(PROBLEM.metrics)
     assert 0.1 < metrics["rel_error_floor"] <= metrics["rel_error"]
-    assert set(protocol.score(RWF().fit(A, y), instance).metrics) == {"rel_error", "mat_dist"}
+    assert set(score(RWF().fit(A, y), instance).metrics) == {"rel_error", "mat_dist"}
 
 
 def test_folds_hold_out_each_measurement_once_and_prefer_the_true_rank(measurement, draw):
@@ -98,7 +98,7 @@ def test_folds_hold_out_each_measurement_once_and_prefer_the_true_rank(measureme
 def test_pictures_show_aligned_frames_after_the_truth(complex_signal, count, draw):
     A, y, truth = draw(measurement="cdp", complex_signal=complex_signal)
     fit = SimpleNamespace(signal_=truth * np.exp(1j * np.arange(20))[:, None, None])
-    shown = pictures({"mine": PhaseRetrieval().score(fit, Instance((A, y), truth)).estimate()})
+    shown = pictures({"mine": score(fit, Instance((A, y), truth)).estimate()})
     assert len(shown) == count
     for picture in shown:
         (first, expected), (second, estimate) = picture.panels
@@ -109,7 +109,7 @@ def test_pictures_show_aligned_frames_after_the_truth(complex_signal, count, dra
 def test_a_solver_without_a_signal_of_the_right_shape_is_told(draw):
     A, y, truth = draw()
     with pytest.raises(InputError, match="signal_"):
-        PhaseRetrieval().score(SimpleNamespace(signal_=truth[0]), Instance((A, y), truth))
+        score(SimpleNamespace(signal_=truth[0]), Instance((A, y), truth))
 
 
 def test_a_file_is_cut_resized_and_normalised(tmp_path):
@@ -134,9 +134,7 @@ def test_mnist_has_only_so_many_of_a_digit():
 def test_a_solvers_ranks_must_name_all_three_modes(ranks, draw):
     A, y, truth = draw()
     with pytest.raises(InputError, match=r"\(r, rows, cols\)"):
-        PhaseRetrieval().score(
-            SimpleNamespace(signal_=truth, ranks_=ranks), Instance((A, y), truth)
-        )
+        score(SimpleNamespace(signal_=truth, ranks_=ranks), Instance((A, y), truth))
 
 
 def test_the_notes_show_which_axis_was_taken_for_the_frames(tmp_path):

@@ -10,10 +10,11 @@ from tensorsweep.problems.api import Context, Instance
 from tensorsweep.problems.registry import resolve
 from tensorsweep.problems.regression import PROBLEM
 from tensorsweep.problems.regression.complexity import complexity
-from tensorsweep.problems.regression.protocol import Regression
+from tensorsweep.problems.regression.scoring import score
 from tensorsweep.problems.regression.synthetic import Synthetic
 from tensorsweep.problems.splits import Samples, TestSets
 from tensorsweep.problems.supervised.pictures import pictures
+from tensorsweep.problems.supervised.protocol import Supervised
 from tensorsweep.solvers.regression import PGDTucker, Ridge, SparseTucker
 
 DESIGNS = ["gaussian", "rademacher", "uniform"]
@@ -75,7 +76,7 @@ def test_closed_form_metrics_agree_with_fresh_samples(correlation):
     drawn = instance(correlation=correlation, noise=1.0)
     model = Ridge(0.5).fit(drawn.train.X, drawn.train.y + 1)
     exact, sampled, probed = (
-        Regression().score(fit, drawn).metrics
+        score(fit, drawn).metrics
         for fit in (model, Wrapped(model), Wrapped(model, coef=model.coef_.ravel()))
     )
     assert probed == pytest.approx(exact)
@@ -88,8 +89,7 @@ def test_a_coef_is_not_trusted_for_a_predictor_that_departs_from_it(bend):
     drawn = instance()
     model = PGDTucker(2).fit(drawn.train.X, drawn.train.y)
     with_coef, without = (
-        Regression().score(Wrapped(model, bend, coef), drawn).metrics
-        for coef in (model.coef_, None)
+        score(Wrapped(model, bend, coef), drawn).metrics for coef in (model.coef_, None)
     )
     assert with_coef["test_rmse"] == without["test_rmse"]
 
@@ -98,9 +98,9 @@ def test_predictions_may_be_a_column_but_not_a_table():
     drawn = instance()
     model = Ridge().fit(drawn.train.X, drawn.train.y)
     column = Wrapped(model, lambda values: values[:, None])
-    assert Regression().loss(column, drawn.train) == Regression().loss(model, drawn.train)
+    assert Supervised().loss(column, drawn.train) == Supervised().loss(model, drawn.train)
     with pytest.raises(InputError, match="predict returned shape"):
-        Regression().score(Wrapped(model, lambda values: np.outer(values, [1, 1])), drawn)
+        score(Wrapped(model, lambda values: np.outer(values, [1, 1])), drawn)
 
 
 def test_pooled_folds_are_scored_together():
@@ -108,12 +108,12 @@ def test_pooled_folds_are_scored_together():
     halves = [np.arange(20), np.arange(20, 40)]
     fits = [Ridge().fit(train.X[rows], train.y[rows]) for rows in halves[::-1]]
     predicted = np.concatenate([f.predict(train.X[r]) for f, r in zip(fits, halves, strict=True)])
-    score = Regression().score(fits, Instance(None, TestSets(train, halves), pooled=True))
-    assert score.metrics["test_r2"] == pytest.approx(
+    pooled = score(fits, Instance(None, TestSets(train, halves), pooled=True))
+    assert pooled.metrics["test_r2"] == pytest.approx(
         1 - np.mean((predicted - train.y) ** 2) / train.y.var()
     )
     constant = TestSets(Samples(train.X, np.full(40, 0.1)), halves[:1])
-    assert list(Regression().score(fits[0], Instance(None, constant)).metrics) == ["test_rmse"]
+    assert list(score(fits[0], Instance(None, constant)).metrics) == ["test_rmse"]
 
 
 @pytest.mark.parametrize("model", [SparseTucker(3), PGDTucker(3)], ids=repr)
@@ -121,9 +121,9 @@ def test_pooled_folds_are_scored_together():
 def test_defaults_predict_real_data(model, name, least):
     if name == "sugar" and not Path(os.environ.get("TENSORSWEEP_DATA", ""), "sugar.mat").exists():
         pytest.skip("needs sugar.mat in $TENSORSWEEP_DATA")
-    source, protocol = resolve(PROBLEM.sources[name])(), Regression()
+    source, protocol = resolve(PROBLEM.sources[name])(), Supervised()
     splits = [source.instance(Context(0, replicate)) for replicate in range(9)]
-    scores = [protocol.score(protocol.fit(model, s.train), s).metrics["test_r2"] for s in splits]
+    scores = [score(protocol.fit(model, s.train), s).metrics["test_r2"] for s in splits]
     assert np.median(scores) > least
 
 

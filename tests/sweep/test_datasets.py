@@ -21,7 +21,7 @@ def stored(project, data, **keys):
 
 def training_data(project, experiment, store):
     train = make_trial(
-        experiment.method, experiment.points[0], 2, project.folder, store
+        experiment.options, experiment.points[0], 2, project.folder, store
     ).instance.train
     return np.column_stack([train.X.reshape(len(train.y), -1), train.y])
 

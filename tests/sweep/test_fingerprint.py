@@ -1,10 +1,16 @@
+import json
+import re
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from tests.support import require
 
 from tensorsweep.errors import InputError
-from tensorsweep.problems.registry import find_problem, problem_names, resolve
-from tensorsweep.sweep.identity.fingerprint import fingerprint
+from tensorsweep.problems.registry import find_problem, is_plugin_file, problem_names, resolve
+from tensorsweep.sweep.identity import syntax
+from tensorsweep.sweep.identity.fingerprint import fingerprint, identify
 
 SOLVER = """
 class Mine:
@@ -39,7 +45,7 @@ def test_an_edit_two_imports_away_counts(project, meanings):
 
 def test_a_helper_that_another_module_hides_is_refused(project):
     (project.folder / "json.py").write_text("")
-    (project.folder / "mine.py").write_text("import json\nclass Mine: ...")
+    (project.folder / "mine.py").write_text("import json\nclass Mine: read = json.loads")
     with pytest.raises(InputError, match="hidden by another module"):
         fingerprint([resolve(f"{project.folder}/mine.py:Mine")])
 
@@ -61,5 +67,53 @@ def test_no_run_depends_on_figures_or_on_a_sibling_solver(name):
         assert homes & fingerprint([solver]).keys() == {solver.__module__}
     data = fingerprint(map(resolve, [problem.protocol, *problem.sources.values()]))
     assert not homes & data.keys()
-    assert not [key for key in data if "report" in key or "pictures" in key]
+    assert resolve(problem.scorer).__module__ not in data
+    assert not [key for key in data if "report" in key or re.search("problems.*pictures", key)]
     assert not [key for key in data if hasattr(sys.modules.get(key), "PROBLEM")]
+
+
+def identity(project, source, file="mine.py"):
+    (project.folder / file).write_text(source)
+    for name in [name for name in sys.modules if is_plugin_file(name)]:
+        del sys.modules[name]
+    return identify(fingerprint([f"{project.folder}/{file}:Mine"]))
+
+
+@pytest.mark.parametrize(
+    ("body", "counts"),
+    [
+        ("return 1", False),
+        ("return extra()", True),
+        ("return indirect()", True),
+        ("return globals()['ex' + 'tra']()", True),
+        ("return getattr(sys.modules[__name__], self.loss)()", True),
+    ],
+)
+def test_a_function_counts_only_if_the_solver_can_reach_it(project, body, counts):
+    source = f"import sys\nclass Mine:\n def fit(self): {body}\ndef indirect(): return extra()\n"
+    first = identity(project, source + "def extra(): return 1")
+    second = identity(project, source + "from scipy import stats\ndef extra(): return stats.norm")
+    assert (first != second) == counts
+
+
+def test_a_plug_ins_file_can_be_renamed(project):
+    assert identity(project, "class Mine: ...") == identity(project, "class Mine: ...", "other.py")
+
+
+def test_every_python_gives_the_same_hashes():
+    script = (
+        "import ast, pathlib, runpy, sys\n"
+        "meaning = runpy.run_path(sys.argv[1])['meaning']\n"
+        "files = sorted(pathlib.Path(sys.argv[1]).parents[1].rglob('*.py'))\n"
+        "print([meaning(ast.parse(file.read_bytes()).body) for file in files])"
+    )
+    require("uv")
+    listing = ["uv", "python", "list", "--only-installed", "--output-format", "json"]
+    found = json.loads(subprocess.check_output(listing))
+    paths = [one["path"] for one in found if one["version_parts"]["minor"] >= 11]
+    paths += Path.home().glob(".pyenv/versions/3.1[1-9]*/bin/python")
+    pythons = {Path(path).resolve() for path in paths if "shims" not in str(path)}
+    if len(pythons) < 2:
+        pytest.skip("only one Python is installed")
+    hashes = {subprocess.check_output([one, "-c", script, syntax.__file__]) for one in pythons}
+    assert len(hashes) == 1

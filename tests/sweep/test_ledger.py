@@ -64,7 +64,7 @@ def test_format_1_stays_readable(tmp_path):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    write_lines(tmp_path, b'{"type":"header","format":2}', b'{"type":"novelty"}')
+    write_lines(tmp_path, b'{"type":"header","format":3}', b'{"type":"novelty"}')
     with pytest.raises(SweepError, match="newer tensorsweep"):
         Ledger(tmp_path)
 

@@ -20,10 +20,10 @@ def planned(project, source, experiment):
 
 def computed(project, experiment, order, point=0):
     """The runs of the settings in `order`, all on one instance."""
-    store = Store(experiment.method.store)
-    trial = make_trial(experiment.method, experiment.points[point], 0, project.folder, store)
+    store = Store(experiment.options.store)
+    trial = make_trial(experiment.options, experiment.points[point], 0, project.folder, store)
     return [
-        compute(trial, experiment.method, experiment.settings[k], ("", "", 0))[0] for k in order
+        compute(trial, experiment.options, experiment.settings[k], ("", "", 0))[0] for k in order
     ]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from benchmarks.sweep_search import simulate
 from scipy.stats import norm
-from tests.support import Project, toy
+from tests.support import TIMES, Project, toy
 
 from tensorsweep.sweep.planning.threshold import estimate, next_round
 
@@ -47,7 +47,7 @@ def test_a_search_finds_known_thresholds_whatever_the_workers_and_interruptions(
     other.sweep(cores=1)
     other.write(search)
     assert "148 cached" in other.sweep(cores=1)
-    assert other.results().data.drop_vars("seconds").equals(data.drop_vars("seconds"))
+    assert other.results().data.drop_vars(TIMES).equals(data.drop_vars(TIMES))
 
 
 def test_a_grid_has_thresholds_too_and_a_falling_rate_is_understood(project):

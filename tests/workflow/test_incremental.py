@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from tests.support import ROOT, Project
+from tests.support import ROOT, TIMES, Project
 
 PACKAGE = "pipeline/tensorsweep"
 
@@ -89,7 +89,9 @@ def test_a_second_run_does_nothing_and_a_report_edit_rebuilds_only_reports(finis
 
 def test_a_comment_and_a_reordering_compute_nothing(checkout):
     checkout.edit("my_solver.py", "class Ridge:", "class Ridge:  # mine")
-    checkout.edit(f"{PACKAGE}/solvers/regression/pgd_tucker.py", "\nclass ", "\n# A note.\nclass ")
+    checkout.edit(
+        f"{PACKAGE}/solvers/supervised/projected/pgd_tucker.py", "\nclass ", "\n# A note.\nclass "
+    )
     checkout.write(config(solvers=("mine", "pgd_tucker")))
     shutil.rmtree(checkout.folder / ".snakemake")
     assert checkout.snakemake()[1] == 0
@@ -99,15 +101,18 @@ def test_a_comment_and_a_reordering_compute_nothing(checkout):
 def test_growth_computes_only_the_new_and_two_workers_agree_with_one(checkout):
     checkout.write(GROWN)
     assert checkout.snakemake(cores=1)[1] == 18 - 4
-    alone = checkout.open().drop_vars("seconds")
+    alone = checkout.open().drop_vars(TIMES)
     shutil.rmtree(checkout.folder / "results/ledger")
     assert checkout.snakemake(cores=2)[1] == 18
-    assert checkout.open().drop_vars("seconds").equals(alone)
+    assert checkout.open().drop_vars(TIMES).equals(alone)
 
 
 @pytest.mark.parametrize(
     ("file", "cause"),
-    [("my_solver.py", "my_solver.py"), (f"{PACKAGE}/solvers/regression/descent.py", "descent")],
+    [
+        ("my_solver.py", "my_solver.py"),
+        (f"{PACKAGE}/solvers/supervised/projected/descent.py", "descent"),
+    ],
 )
 def test_an_edit_reruns_just_that_solver_and_says_why(checkout, file, cause):
     with (checkout.folder / file).open("a") as source:

@@ -1,6 +1,7 @@
 """Show what a config would compute, and what that would cost."""
 
 import argparse
+from collections import Counter
 
 from tensorsweep.cli.arguments import add_config, add_cores, plan_and_ledger
 
@@ -18,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.sweep.config.schema import Cluster
     from tensorsweep.sweep.execution.sweep import choose_pool, peak_memory
-    from tensorsweep.sweep.planning.cost import estimate_cost, mixed_versions
+    from tensorsweep.sweep.planning.cost import estimate_cost, find_refits, mixed_versions
     from tensorsweep.sweep.planning.workload import check_names, find_workload
     from tensorsweep.sweep.wording import duration, plural, size
 
@@ -32,13 +33,18 @@ def main(arguments: argparse.Namespace) -> int:
             continue
         workloads.append(found := find_workload(plan, experiment, ledger))
         print(found.summary())
+        refits = find_refits(plan, found)
+        if kept := len(found.unscored) - len(refits):
+            print(f"  {kept:,} to score from kept fits")
+        for reason, count in Counter(refits.values()).most_common():
+            print(f"  {count:,} to fit again: {reason}")
         reasons = {p.infeasible for p in experiment.points} | set(experiment.impossible.values())
         notes = [f"infeasible: {reason}" for reason in sorted(reasons - {""})[:5]]
         for note in [*notes, *experiment.meta.notes, *mixed_versions(found, ledger)]:
             print(f"  {note}")
         if found.remaining:
             choose_pool(plan, plan.cluster or Cluster(), arguments.cores, [found])
-            cost = estimate_cost(plan, found, ledger, arguments.measure)
+            cost = estimate_cost(plan, found, ledger, arguments.measure, refits)
             seconds, disk = seconds + cost.seconds, disk + cost.disk
             print(f"  time: {duration(cost.seconds)} on one core ({cost.basis})")
             print(f"  peak memory: {size(peak_memory(found))} a worker; disk: {size(cost.disk)}")

@@ -29,13 +29,13 @@ def main(arguments: argparse.Namespace) -> int:
             print(f"{plural(count, 'run')} of {line}")
         if selection.unused:
             print(f"Not in the config: {plural(selection.unused, 'run')}; --unused removes them.")
-        runs = plural(len(selection.doomed), "run")
-        if not selection.doomed:
+        runs = plural(len(selection.removed), "run")
+        if not selection.removed:
             print("Nothing to remove.")
         elif arguments.yes or (
             sys.stdin.isatty() and input(f"Remove {runs}? [y/N] ") in ("y", "yes")
         ):
-            remove(ledger, selection.doomed)
+            remove(ledger, selection.removed)
             print(f"Removed {runs}.")
         else:
             print(f"Nothing was removed; --yes removes these {runs}.")

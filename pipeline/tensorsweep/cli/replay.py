@@ -29,19 +29,21 @@ def main(arguments: argparse.Namespace) -> int:
     where = dict(choice.split("=", 1) for choice in arguments.where)
     chosen = find_run(arguments.config, arguments.experiment, where, arguments.quick)
     try:
-        run, arrays = chosen.compute()
+        run, arrays, _ = chosen.compute()
     except Exception:
         traceback.print_exc()
         if arguments.pdb:
             pdb.post_mortem()
         return 1
     print(f"status: {run.status}\nseconds: {run.seconds:.3g}\niterations: {run.iterations}")
-    recorded = (chosen.recorded and chosen.recorded.metrics) or {}
-    for name, value in (run.metrics or {}).items():
+    recorded = chosen.options.values(chosen.recorded) if chosen.recorded else {}
+    for name, value in chosen.options.values(run).items():
         same = "as recorded" if recorded.get(name) == value else f"recorded: {recorded.get(name)}"
         print(f"{name}: {value}" + (f" ({same})" if recorded else ""))
+    for name, failure in chosen.options.failures(run).items():
+        print(f"{name} failed: {failure}")
     for name, value in (run.chosen or {}).items():
         print(f"chosen_{name}: {value}")
-    if arguments.save:
+    if arguments.save and arrays:
         arguments.save.write_bytes(pack(arrays()))
     return 0

@@ -1,9 +1,10 @@
 """What a problem computes with: data sources, instances and the fitting protocol."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
+from zlib import crc32
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -63,17 +64,30 @@ class Instance:
     pooled: bool = False
     """If true, `train` is a re-iterable of training sets, and `score` gets the list of fits."""
 
+    def folds(self) -> Iterator["Instance"]:
+        """An instance for each training set. A truth with `fold(k)` has a part for each."""
+        for k, train in enumerate(self.train if self.pooled else [self.train]):
+            divided = self.pooled and hasattr(self.truth, "fold")
+            yield Instance(train, self.truth.fold(k) if divided else self.truth)
+
 
 @dataclass(frozen=True)
 class Score:
-    """What a run is judged by. A metric that does not apply is left out, never NaN.
+    """What a run is judged by. A metric that does not apply is left out, or None.
 
-    A NaN among the metrics marks the run as diverged.
+    If the first metric is not finite, the run has diverged. A NaN in another costs only that one.
     """
 
-    metrics: Mapping[str, float]
+    metrics: Mapping[str, float | None]
     estimate: Callable[[], Arrays] = field(default=dict)
     """The estimate and whatever its pictures need. Called only for the runs that are kept."""
+    predictions: Sequence[Arrays] = ()
+    """Each fit's outputs on its test samples, by `prediction_key`. They are kept with the fit."""
+
+
+def prediction_key(method: str, X: np.ndarray) -> str:
+    """Names the call of a fit's `method` on the samples `X`."""
+    return f"{method} {X.dtype} {X.shape} {crc32(np.ascontiguousarray(X).data)}"
 
 
 class Source(BaseModel):
@@ -109,7 +123,7 @@ class Protocol:
     methods: tuple[str, ...] = ("fit",)
     """The methods that a solver must have."""
     may_be_infinite: tuple[str, ...] = ()
-    """Metrics whose infinity is a perfect score. Any other marks the run as diverged."""
+    """Metrics whose infinity is a perfect score, and no sign of divergence."""
 
     def fit(self, solver: Any, train: Any) -> Any:
         """Fit a fresh solver to the training data, which is a tuple of arguments by default."""
@@ -117,7 +131,7 @@ class Protocol:
         return solver
 
     def score(self, fitted: Any, instance: Instance) -> Score:
-        """Judge a fit against the truth or the test set."""
+        """Judge a fit against the truth or the test set, unless the problem has a `scorer`."""
         raise NotImplementedError
 
     def folds(self, train: Any, count: int, rng: np.random.Generator) -> Iterable[tuple[Any, Any]]:

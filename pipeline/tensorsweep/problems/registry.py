@@ -53,8 +53,13 @@ def reference_to(thing: Any) -> str:
     name = getattr(thing, "__name__", "")
     if vars(module).get(name) is not thing:
         raise InputError(f"{thing!r} must be a class or function defined at the top of its file")
-    where = module.__file__ if module.__name__.startswith("_plugin_") else module.__name__
+    where = module.__file__ if is_plugin_file(module.__name__) else module.__name__
     return f"{where}:{name}"
+
+
+def is_plugin_file(module: str) -> bool:
+    """Whether a module is one that a config named by its file."""
+    return module.startswith("_plugin_")
 
 
 def import_file(path: Path) -> ModuleType:

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from tensorsweep.errors import InputError
-from tensorsweep.problems.api import Instance
 
 
 @dataclass(frozen=True)
@@ -53,10 +51,8 @@ class TestSets(Subsets):
     classes: tuple[str, ...] = ()
     """The name of each class code. Empty in regression."""
 
-
-def held_out(fitted: Any, instance: Instance) -> Iterator[tuple[Any, Samples]]:
-    """Each fit with the test set that it has not seen: one pair, or one a fold if pooled."""
-    return zip(fitted if instance.pooled else [fitted], instance.truth, strict=True)
+    def fold(self, number: int) -> "TestSets":
+        return TestSets(self.samples, [self.rows[number]], self.classes)
 
 
 def validation_folds(

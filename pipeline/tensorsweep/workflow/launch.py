@@ -34,8 +34,8 @@ from tensorsweep.sweep.planning.plan import (
     REPORTS,
     RESULTS,
     STATE,
-    Experiment,
     Plan,
+    PlannedExperiment,
 )
 from tensorsweep.sweep.planning.planner import make_plan
 from tensorsweep.sweep.planning.workload import check_names, find_workload
@@ -131,7 +131,7 @@ def _prepare(plan: Plan, state: Path) -> Launch:
     datasets = [str(path) for path in valid]
     swept = state / f"swept-{digest(digests)}"
     valid[swept] = _says(swept, "") and all(
-        experiment.name.lower() in ledger.claims
+        experiment.name.lower() in ledger.owners
         and not find_workload(plan, experiment, ledger).remaining
         for experiment in plan.active
     )
@@ -168,7 +168,7 @@ def _hash_of(*folders: str) -> list[str]:
     return [content_hash(f) for f in files if f.is_file() and "__pycache__" not in f.parts]
 
 
-def _own_problem(experiment: Experiment) -> str:
+def _own_problem(experiment: PlannedExperiment) -> str:
     """A user's problem may define labels and pictures, which the result store holds."""
     file = Path(experiment.meta.problem.rpartition(":")[0])
     return content_hash(file) if file.is_file() else ""

@@ -16,7 +16,8 @@ _RATES = {
 }
 
 PROBLEM = Problem(
-    protocol=f"{_HERE}.protocol:Classification",
+    protocol="tensorsweep.problems.supervised.protocol:Classification",
+    scorer=f"{_HERE}.scoring:score",
     sources={"synthetic": f"{_HERE}.synthetic:Synthetic", **CLASSIFICATION_SOURCES},
     solvers={
         "cp_logistic": f"{_SOLVERS}.glm.cp_logistic:CPLogistic",

@@ -9,6 +9,7 @@ _NAMED = ("house", "castle", "mushroom", "astronaut", "chelsea", "coffee", "rock
 
 PROBLEM = Problem(
     protocol=f"{_HERE}.protocol:Denoising",
+    scorer=f"{_HERE}.scoring:score",
     sources={
         "file": f"{_HERE}.sources:NoisyImage",
         **{name: f"{_HERE}.named:{name.title()}" for name in _NAMED},

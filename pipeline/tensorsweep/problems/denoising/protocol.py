@@ -1,4 +1,4 @@
-"""How a learner denoises an image, and how the result is validated and scored."""
+"""How a learner denoises an image, and how the result is validated."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,12 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tensorsweep.problems.api import Arrays, Instance, Protocol, Score
-from tensorsweep.solvers.coding.learner_api import parameter_count
+from tensorsweep.problems.api import Protocol
 from tensorsweep.solvers.denoising.denoiser import Denoiser
-
-# The side of the Gaussian window of SSIM.
-WINDOW = 11
 
 
 @dataclass(frozen=True)
@@ -46,26 +42,6 @@ class Denoising(Protocol):
                 setattr(fitted, name, getattr(fitted.learner_, name))
         return fitted
 
-    def score(self, fitted: Denoiser, instance: Instance) -> Score:
-        clean: Clean = instance.truth
-        image, noisy = clean.clip(fitted.image_), instance.train.pixels
-        metrics = {"psnr": psnr(image, clean), "noisy_psnr": psnr(noisy, clean)}
-        if fitted.learner_ is not None:
-            metrics["n_parameters"] = parameter_count(fitted.learner_)
-        if min(image.shape[:-1] if clean.colour else image.shape) >= WINDOW:
-            metrics["ssim"] = ssim(image, clean)
-
-        def estimate() -> Arrays:
-            arrays = {"image": image}
-            for name, pixels in (("clean", clean.pixels), ("noisy", noisy), ("denoised", image)):
-                arrays[f"{name}_view"] = _view(pixels, clean)
-            if fitted.learner_ is not None:
-                atoms = np.asarray(fitted.learner_.components_, np.float32)
-                arrays["atoms"] = atoms.reshape(-1, *fitted.sample_shape_)
-            return arrays
-
-        return Score(metrics, estimate)
-
     def folds(
         self, train: Noisy, count: int, rng: np.random.Generator
     ) -> Iterator[tuple[Noisy, np.ndarray]]:
@@ -81,39 +57,4 @@ class Denoising(Protocol):
             yield noisier, train.pixels - 2 * z
 
     def loss(self, fitted: Denoiser, held_out: np.ndarray) -> float:
-        return _mean_square(fitted.image_ - held_out)
-
-
-def psnr(pixels: np.ndarray, clean: Clean) -> float:
-    """The peak signal-to-noise ratio in dB, over all channels together."""
-    error = _mean_square((pixels - clean.pixels) / clean.peak)
-    return float(-10 * np.log10(error)) if error else np.inf
-
-
-def ssim(pixels: np.ndarray, clean: Clean) -> float:
-    """The structural similarity with a Gaussian window, averaged over the channels."""
-    from skimage.metrics import structural_similarity
-
-    return float(
-        structural_similarity(
-            clean.pixels / clean.peak,
-            pixels / clean.peak,
-            data_range=1,
-            channel_axis=-1 if clean.colour else None,
-            gaussian_weights=True,
-            use_sample_covariance=False,
-        )
-    )
-
-
-def _mean_square(values: np.ndarray) -> float:
-    return float(np.square(values).mean(dtype=np.float64))
-
-
-def _view(pixels: np.ndarray, clean: Clean) -> np.ndarray:
-    """An 8-bit picture: of a volume, its largest middle slice, scaled to the range that it uses."""
-    low, high = min(float(clean.pixels.min()), 0.0), clean.peak
-    if pixels.ndim == 3 and not clean.colour:
-        axis = int(np.argmin(pixels.shape))
-        pixels, high = pixels.take(pixels.shape[axis] // 2, axis), float(clean.pixels.max())
-    return np.rint(255 * np.clip((pixels - low) / (high - low or 1), 0, 1)).astype(np.uint8)
+        return float(np.square(fitted.image_ - held_out).mean(dtype=np.float64))

@@ -8,6 +8,7 @@ _SOLVERS = "tensorsweep.solvers.dictionary"
 
 PROBLEM = Problem(
     protocol=f"{_HERE}.protocol:DictionaryLearning",
+    scorer=f"{_HERE}.scoring:score",
     sources={"synthetic": f"{_HERE}.synthetic:Synthetic"},
     solvers={
         "ksvd": f"{_SOLVERS}.ksvd:KSVD",

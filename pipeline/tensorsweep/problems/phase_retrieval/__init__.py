@@ -8,6 +8,7 @@ _SOLVERS = "tensorsweep.solvers.phase_retrieval"
 
 PROBLEM = Problem(
     protocol=f"{_HERE}.protocol:PhaseRetrieval",
+    scorer=f"{_HERE}.scoring:score",
     sources={
         "synthetic": f"{_HERE}.synthetic:Synthetic",
         "mnist": f"{_HERE}.footage:Mnist",

@@ -8,7 +8,8 @@ _HERE = "tensorsweep.problems.regression"
 _SOLVERS = "tensorsweep.solvers.supervised"
 
 PROBLEM = Problem(
-    protocol=f"{_HERE}.protocol:Regression",
+    protocol="tensorsweep.problems.supervised.protocol:Supervised",
+    scorer=f"{_HERE}.scoring:score",
     sources={"synthetic": f"{_HERE}.synthetic:Synthetic", **REGRESSION_SOURCES},
     solvers={
         "sparse_tucker": f"{_SOLVERS}.bayesian.sparse_tucker:SparseTucker",

@@ -1,5 +1,9 @@
-"""Turn the ledger into an experiment's labelled dataset."""
+"""Turn the ledger into an experiment's labelled dataset.
 
+Where a run is out of date, its cells show the version that was recorded, and are marked `stale`.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,30 +18,52 @@ from tensorsweep.sweep.ledger.history import History
 from tensorsweep.sweep.ledger.records import Run
 from tensorsweep.sweep.ledger.segments import Ledger
 from tensorsweep.sweep.planning import threshold
-from tensorsweep.sweep.planning.plan import RESULTS, Experiment, Plan
-from tensorsweep.sweep.planning.run_table import RunTable, make_run_table, succeeded, unit_axis
+from tensorsweep.sweep.planning.plan import RESULTS, Plan, PlannedExperiment, RunOptions
+from tensorsweep.sweep.planning.run_table import (
+    RunTable,
+    make_run_table,
+    recorded,
+    succeeded,
+    unit_axis,
+)
 
+MAX_MESSAGES = 10
 Runs = Sequence[Run | None]
+Rows = Sequence[dict[str, Any]]
 
 
-def aggregate(plan: Plan, experiment: Experiment, ledger: Ledger) -> Results:
+def aggregate(plan: Plan, experiment: PlannedExperiment, ledger: Ledger) -> Results:
     meta = experiment.meta
     if meta.skipped:
         return Results(meta, xr.Dataset(), xr.Dataset(), RESULTS)
-    run_table, history = make_run_table(experiment, ledger), History(plan, experiment, ledger)
+    history, options = History(plan, experiment, ledger), experiment.options
+    assert options
+    current = recorded(experiment, ledger)
+    run_table = make_run_table(experiment, lambda index: current(index) or history.previous(index))
     runs: list[Run | None] = []
     previous: list[Run | None] = []
+    why_stale: list[str] = []
     changes: dict[int, str] = {}
     for index, key, infeasible in run_table:
-        declined = Run(*key, Status.INFEASIBLE, message=infeasible) if infeasible else None
-        runs.append(declined or ledger.runs.get(key))
-        previous.append(old := history.previous(index))
-        if old:
+        run = (
+            Run(*key, Status.INFEASIBLE, message=infeasible) if infeasible else ledger.runs.get(key)
+        )
+        old = history.previous(index)
+        runs.append(run or old)
+        previous.append(run and old)
+        if run and old:
             changes[index[1]] = history.reason(index, old)
+        if run and (lacking := options.lacking(run)):
+            why_stale.append(f"not yet scored by {', '.join(scorer.name for scorer in lacking)}")
+        else:
+            why_stale.append(history.reason(index, old) if old and not run else "")
 
     table = _Table(run_table)
-    names = _metric_names(runs, meta.metrics)
-    data = table.metrics(runs, names) | table.chosen(runs)
+    rows = [options.values(run) if run else {} for run in runs]
+    names = _metric_names(rows, meta.metrics)
+    data = table.metrics(rows, names) | table.chosen(runs)
+    data["stale"] = table.numbers(map(bool, why_stale)) == 1
+    data["cpu_seconds"] = table.numbers(run and run.cpu_seconds for run in runs)
     data["status"] = table.statuses(runs)
     data["seconds"] = table.numbers(run and run.seconds for run in runs)
     data["iterations"] = table.numbers(run and run.iterations for run in runs)
@@ -48,7 +74,8 @@ def aggregate(plan: Plan, experiment: Experiment, ledger: Ledger) -> Results:
         "estimate": table.texts(run.estimate if run else "" for run in runs),
     }
     if changes:
-        details |= {f"previous_{k}": v for k, v in table.metrics(previous, names).items()}
+        earlier = [options.values(run) if run else {} for run in previous]
+        details |= {f"previous_{k}": v for k, v in table.metrics(earlier, names).items()}
         details["previous_status"] = table.statuses(previous)
 
     computed = [run for run in runs if run and run.status is not Status.INFEASIBLE]
@@ -61,6 +88,8 @@ def aggregate(plan: Plan, experiment: Experiment, ledger: Ledger) -> Results:
         "metrics": {k: meta.metrics.get(k) or Metric(label=k, better=None) for k in names},
         "solvers": solvers,
         "environments": [ledger.environments[k].facts for k in used if k in ledger.environments],
+        "stale": dict(Counter(filter(None, why_stale))),
+        "metric_failures": _metric_failures(options, computed),
         "compute_seconds": sum(run.seconds or 0.0 for run in computed),
     }
     return Results(
@@ -93,8 +122,7 @@ class _Table:
         pending = Status.PENDING.value
         return self.texts((run.status.value if run else pending for run in runs), pending)
 
-    def metrics(self, runs: Runs, names: list[str]) -> dict[str, xr.Variable]:
-        rows = [(run and run.metrics) or {} for run in runs]
+    def metrics(self, rows: Rows, names: list[str]) -> dict[str, xr.Variable]:
         return {name: self.numbers(row.get(name) for row in rows) for name in names}
 
     def chosen(self, runs: Runs) -> dict[str, xr.Variable]:
@@ -115,17 +143,25 @@ def _array(labels: list[Any]) -> np.ndarray:
     return np.array(labels, object if isinstance(labels[0], str) else None)
 
 
-def _metric_names(runs: Runs, declared: Iterable[str]) -> list[str]:
+def _metric_names(rows: Rows, declared: Iterable[str]) -> list[str]:
     """Those that some run has, in the declared order; all declared if no run has any."""
-    found = set().union(*(run.metrics for run in runs if run and run.metrics))
+    found = set().union(*rows)
     return [k for k in declared if k in found or not found] + sorted(found.difference(declared))
 
 
-def _success(experiment: Experiment, table: _Table, runs: Runs) -> dict[str, xr.Variable]:
+def _metric_failures(options: RunOptions, runs: Iterable[Run]) -> dict[str, dict[str, int]]:
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for run in runs:
+        for name, failure in options.failures(run).items():
+            found[name][failure] += 1
+    return {name: dict(counts.most_common(MAX_MESSAGES)) for name, counts in found.items()}
+
+
+def _success(experiment: PlannedExperiment, table: _Table, runs: Runs) -> dict[str, xr.Variable]:
     success = experiment.meta.success
     assert success
     outcome = table.numbers(
-        succeeded(run, success) if run and run.status is not Status.INFEASIBLE else None
+        succeeded(experiment, run) if run and run.status is not Status.INFEASIBLE else None
         for run in runs
     )
     variables = {"success": outcome}

@@ -1,6 +1,7 @@
 """Turn the names in a config into classes, and learn which parameters they take."""
 
 import inspect
+import os
 import re
 import sys
 import traceback
@@ -15,7 +16,6 @@ from typing import Any
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.registry import (
     find_problem,
-    module_of,
     problem_names,
     reference_to,
     resolve,
@@ -35,9 +35,14 @@ class Named:
     reference: str
 
     @property
+    def identity(self) -> str:
+        """Its name in a run's identity, which a plug-in's file can be renamed without changing."""
+        return self.name.rpartition(".py:")[2]
+
+    @property
     def code(self) -> list[Any]:
         """Where its fingerprint starts. The file that names it may only import or build it."""
-        return [self.thing, module_of(self.reference)]
+        return [self.reference, *[self.thing] * hasattr(self.thing, "__qualname__")]
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
@@ -137,7 +142,11 @@ def find(kind: str, written: object, built_in: Mapping[str, object], folder: Pat
     if not isinstance(reference, str) or reference.startswith("tensorsweep."):
         reference = reference_to(thing)
     where, _, name = reference.rpartition(":")
-    return Named(thing, f"{Path(where).name}:{name}", reference)
+    if where.endswith(".py"):
+        where = os.path.relpath(where, folder.resolve())
+    elif where.startswith("tensorsweep."):
+        where = "tensorsweep"
+    return Named(thing, f"{where}:{name}", reference)
 
 
 def load_problem(written: str, folder: Path) -> tuple[Problem, str]:

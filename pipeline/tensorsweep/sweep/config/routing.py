@@ -8,14 +8,24 @@ from typing import Any
 from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Source
 from tensorsweep.problems.spec import Problem
-from tensorsweep.sweep.config import schema as config
+from tensorsweep.sweep.config import schema
 from tensorsweep.sweep.config.grid import Axis, Binding, bind, is_tie, name_own_axes, read_axis
 from tensorsweep.sweep.config.mistakes import at, unknown
 from tensorsweep.sweep.config.plugins import Named, find
 from tensorsweep.sweep.config.values import canonical, distinct, expand, labels, text
 from tensorsweep.sweep.planning.threshold import LEVELS
 
-RESERVED = ("solver", "replicate", "status", "seconds", "iterations", "success", "details")
+RESERVED = (
+    "solver",
+    "replicate",
+    "status",
+    "seconds",
+    "cpu_seconds",
+    "iterations",
+    "success",
+    "stale",
+    "details",
+)
 
 
 @dataclass
@@ -29,7 +39,7 @@ class Solver:
 class Routing:
     """An experiment's axes, and the bindings of its data source and of each solver."""
 
-    def __init__(self, written: config.Experiment, problem: Problem, folder: Path) -> None:
+    def __init__(self, written: schema.Experiment, problem: Problem, folder: Path) -> None:
         self.axes: dict[str, Axis] = {}
         self.coords: dict[str, tuple[str, list[Any]]] = {}
         self.solvers: dict[str, Solver] = {}
@@ -81,7 +91,7 @@ class Routing:
                     self._data.pop(name, None)
                     grid[name] = [str(v) if isinstance(v, Path) else v for v in values]
 
-    def _add_search(self, grid: dict[str, Any], search: config.Search | None) -> None:
+    def _add_search(self, grid: dict[str, Any], search: schema.Search | None) -> None:
         self.log_search = bool(search and (search.start > 0 if search.log is None else search.log))
         if search:
             if search.axis in grid:

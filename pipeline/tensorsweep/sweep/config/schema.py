@@ -67,6 +67,10 @@ class Storage(Model):
         default="first", description="Which replicates."
     )
     estimates_budget: ByteSize = ByteSize(256_000_000)
+    fits_budget: ByteSize = Field(
+        default=ByteSize(1_000_000_000),
+        description="For the fits that new metrics are computed from.",
+    )
     draws_budget: ByteSize = ByteSize(64_000_000)
 
 

@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from hashlib import blake2b
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,6 +32,23 @@ def canonical(value: Any) -> Any:
 def text(value: Any) -> str:
     """Equal for equal values, whatever the order of a mapping's keys."""
     return json.dumps(value, sort_keys=True, default=str)
+
+
+def described(value: Any) -> Any:
+    """A parameter's default in JSON's types, the same in every process."""
+    if isinstance(value, dict):
+        return {str(key): described(entry) for key, entry in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(described, value), key=text)
+    if isinstance(value, np.ndarray | np.generic):
+        return described(value.tolist())
+    if isinstance(value, list | tuple):
+        return [described(entry) for entry in value]
+    if isinstance(value, int | str | None) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, Path):  # its folder may be this machine's
+        return value.name
+    return getattr(value, "__name__", None) or re.sub(r"<[\w.]*\.| at 0x\w+", "", repr(value))
 
 
 def digest(*values: Any) -> str:

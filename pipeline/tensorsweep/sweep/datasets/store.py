@@ -20,7 +20,7 @@ from tensorsweep.problems.api import Arrays, Context, Source, Stream
 from tensorsweep.problems.registry import resolve
 from tensorsweep.sweep.config.values import digest
 from tensorsweep.sweep.identity.file_hashes import content_hash, plain
-from tensorsweep.sweep.planning.plan import RESULTS, Experiment, Point
+from tensorsweep.sweep.planning.plan import RESULTS, PlannedExperiment, Point
 
 FORMAT = 1
 MAX_DRAWS = 24
@@ -32,7 +32,7 @@ def store_path(experiment: str) -> Path:
     return RESULTS / "datasets" / f"{experiment}.zarr"
 
 
-def store_digest(experiment: Experiment, budget: int) -> str:
+def store_digest(experiment: PlannedExperiment, budget: int) -> str:
     """Changes whenever the store would hold something else."""
     return digest(sorted(p.part.id for p in experiment.points), experiment.replicates, budget)
 

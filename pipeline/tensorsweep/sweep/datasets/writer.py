@@ -23,7 +23,7 @@ from tensorsweep.sweep.datasets.store import (
     store_path,
 )
 from tensorsweep.sweep.identity.file_hashes import content_hash, plain
-from tensorsweep.sweep.planning.plan import Experiment, Plan, Point
+from tensorsweep.sweep.planning.plan import Plan, PlannedExperiment, Point
 
 MAX_POINTS = 200
 DRAW_CHUNK = 4_000_000
@@ -107,7 +107,7 @@ class _Recorder(Context):
         return name
 
 
-def write_store(plan: Plan, experiment: Experiment) -> None:
+def write_store(plan: Plan, experiment: PlannedExperiment) -> None:
     folder, budget = plan.folder, plan.storage.draws_budget
     files = {path: value for point in experiment.points for path, value in point.files.items()}
     codes = {point.part.code for point in experiment.points}

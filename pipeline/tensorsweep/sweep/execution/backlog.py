@@ -1,47 +1,29 @@
 """An experiment's missing runs, handed out in tasks that are sized by their measured cost."""
 
 from collections import Counter, deque
-from collections.abc import Iterable
 from itertools import groupby
 from math import ceil, inf
 
 from tensorsweep.results.status import Status
-from tensorsweep.sweep.config.schema import Storage
-from tensorsweep.sweep.execution.messages import Task, Unit
-from tensorsweep.sweep.ledger.records import Run
-from tensorsweep.sweep.ledger.segments import Ledger
-from tensorsweep.sweep.planning.plan import Experiment
-from tensorsweep.sweep.planning.run_table import Index, make_run_table, standing
+from tensorsweep.sweep.execution.keeping import Keeper
+from tensorsweep.sweep.execution.tasks import Task, Unit
+from tensorsweep.sweep.ledger.fits import FitStore
+from tensorsweep.sweep.planning.plan import Index
 from tensorsweep.sweep.planning.workload import Workload
 
 TARGET_SECONDS = 1.0
 MAX_TASK = 5000
-MAX_FIRST_ESTIMATES = 2000
 
 
 class Backlog:
-    def __init__(self, find_workload: Workload, storage: Storage, ledger: Ledger) -> None:
-        self.experiment: Experiment = find_workload.experiment
+    def __init__(self, workload: Workload, keeper: Keeper, fits: FitStore) -> None:
+        self.experiment, self.keeper, self._fits = workload.experiment, keeper, fits
         self.units: deque[Unit] = deque()
-        self.queued = self.in_flight = self.computed = 0
-        self.unplaced = find_workload.unplaced
+        self.queued = self.in_flight = self.computed = self.rescored = 0
         self.seconds = 0.0
         self.statuses: Counter[Status] = Counter()
         self._recent = inf
-        self._ledger, self._first_batch = ledger, len(ledger.batches)
-        self._add(find_workload.todo)
-
-        every = storage.estimates == "all"
-        self._keep_replicates = {"none": 0, "first": 1}.get(storage.estimates, 2**31)
-        points = {point.part.id for point in self.experiment.points}
-        settings = {setting.part.id for setting in self.experiment.settings}
-        kept = [
-            int(run.estimate.rpartition(":")[2])
-            for run in ledger.runs.values()
-            if run.estimate and run.point in points and run.setting in settings
-        ]
-        self._keep_count = 2**31 if every else MAX_FIRST_ESTIMATES - len(kept)
-        self._keep_bytes = storage.estimates_budget - sum(kept)
+        self.add(workload)
 
     @property
     def remaining(self) -> int:
@@ -76,15 +58,16 @@ class Backlog:
         self.queued -= count
         self.in_flight += count
         experiment = self.experiment
-        assert experiment.method
+        assert experiment.options
+        indices = ((u.point, s, u.replicate) for u in units for s in u.settings if self.unscored)
+        unscored = {index: run for index in indices if (run := self.unscored.get(index))}
         return Task(
-            experiment.method,
+            experiment.options,
             {unit.point: experiment.points[unit.point] for unit in units},
             {k: experiment.settings[k] for unit in units for k in unit.settings},
             units,
-            self._keep_replicates,
-            self._keep_count if self._keep_bytes > 0 else 0,
-            self._keep_bytes,
+            self.keeper.keep,
+            {index: (run, self._fits.get(run.fit)) for index, run in unscored.items()},
         )
 
     def give_back(self, task: Task, finished: int, seconds: float = 0.0) -> None:
@@ -102,33 +85,13 @@ class Backlog:
             finished = max(finished - len(unit.settings), 0)
         self.units.extendleft(reversed(rest))
 
-    def keeps(self, estimate: bytes) -> bool:
-        """Whether the budget has room for `estimate`, which is then counted."""
-        if not estimate or self._keep_count <= 0 or len(estimate) > self._keep_bytes:
-            return False
-        self._keep_count -= 1
-        self._keep_bytes -= len(estimate)
-        return True
-
     def halt_search(self) -> None:
         """Some run of this round will have no outcome, so no further round can be placed."""
         self.unplaced = 0
 
-    def refill(self) -> None:
-        """Queue a search's next round, once the last is complete."""
-        if not self.unplaced or self.queued or self.in_flight:
-            return
-        stands, runs = standing(self.experiment), self._ledger.runs
-
-        def settled(run: Run | None) -> bool:
-            return run is not None and (run.batch >= self._first_batch or stands(run))
-
-        run_table = make_run_table(self.experiment, self._ledger, settled)
-        self.unplaced = run_table.unplaced
-        self._add(index for index, key, why in run_table if not why and not settled(runs.get(key)))
-
-    def _add(self, indices: Iterable[Index]) -> None:
-        for (point, replicate), group in groupby(indices, key=lambda index: index[::2]):
+    def add(self, workload: Workload) -> None:
+        self.unplaced, self.unscored = workload.unplaced, workload.unscored
+        for (point, replicate), group in groupby(workload.todo, key=lambda index: index[::2]):
             settings = [index[1] for index in group]
             self.queued += len(settings)
             for start in range(0, len(settings), MAX_TASK):

@@ -16,13 +16,24 @@ import msgspec
 
 from tensorsweep.problems.api import Arrays
 from tensorsweep.results.packs import pack
+from tensorsweep.results.status import Status
 from tensorsweep.sweep.datasets.store import Store
 from tensorsweep.sweep.execution import runner
+from tensorsweep.sweep.execution.edits import EditCheck, edited_input
 from tensorsweep.sweep.execution.environment import machine
 from tensorsweep.sweep.execution.fitting import Trial
-from tensorsweep.sweep.execution.guard import Guard, edited_input
-from tensorsweep.sweep.execution.messages import Changed, Done, Finished, Fitting, Setup, Task, Unit
-from tensorsweep.sweep.planning.plan import Setting
+from tensorsweep.sweep.execution.kept_fit import NotKept
+from tensorsweep.sweep.execution.tasks import (
+    Changed,
+    Done,
+    Finished,
+    Fitting,
+    Keep,
+    Setup,
+    Task,
+    Unit,
+)
+from tensorsweep.sweep.ledger.records import Run
 
 SLICE = 2.0
 """After this many seconds a task starts no further run, which bounds what a kill can lose."""
@@ -35,7 +46,7 @@ class Child:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         setup = msgspec.msgpack.decode(connection.recv_bytes(), type=Setup)
-        self.folder, self.guard = Path(setup.folder), Guard(setup)
+        self.folder, self.edits = Path(setup.folder), EditCheck(setup)
         sys.path.append(setup.folder)
         sys.dont_write_bytecode = True
         self.done = Done(machine())
@@ -59,43 +70,56 @@ class Child:
         deadline = time.monotonic() + SLICE
         for unit in task.units:
             for position in unit.settings:
-                result = self.result(task, unit, task.settings[position])
-                if not self.guard.imports_are_sound():
+                result = self.result(task, unit, position)
+                if not self.edits.imports_are_sound():
                     self.done.restart = True
                     return
                 self.send(result)
                 if time.monotonic() > deadline:
                     return
 
-    def result(self, task: Task, unit: Unit, setting: Setting) -> Finished | Changed:
-        point = task.points[unit.point].part
-        if file := self.guard.edited.get(point.code) or self.guard.edited.get(setting.part.code):
-            return Changed(file)
+    def result(self, task: Task, unit: Unit, position: int) -> Finished | Changed:
+        point, setting = task.points[unit.point].part, task.settings[position]
+        scorers = task.options.scorer, *task.options.metrics
+        for code in (point.code, setting.part.code, *(scorer.code for scorer in scorers)):
+            if file := self.edits.edited.get(code):
+                return Changed(file)
         key, trial = (point.id, setting.part.id, unit.replicate), self.trial(task, unit)
         if isinstance(trial, str):
             return Changed(trial)
         if isinstance(trial, BaseException):
             return Finished(runner.failure(key, trial))
+        options, keep, computed = task.options, task.keep, None
         try:
-            tell = self.tell if task.method.timeout else None
-            run, arrays = runner.compute(trial, task.method, setting, key, tell)
+            if unscored := task.unscored.get((unit.point, position, unit.replicate)):
+                try:
+                    computed = runner.rescore(trial, options, setting, *unscored)
+                except NotKept as missing:
+                    if not task.refit:
+                        return Finished(Run(*key, Status.PENDING, message=str(missing)))
+            tell, fitted = self.tell if options.timeout else None, computed is None
+            run, arrays, fit = computed or runner.compute(
+                trial, options, setting, key, tell, keep.fit_seconds
+            )
         except (Exception, SystemExit) as error:
             self.log(setting.part.name)
             return Finished(runner.failure(key, error))
-        wanted = unit.replicate < task.keep_replicates and task.keep_count > 0
-        return Finished(run, self.packed(task, arrays) if wanted else b"")
+        wanted = unit.replicate < keep.replicates and keep.count > 0
+        if len(fit) > keep.fit_bytes or (run.seconds or 0) < keep.fit_worth * len(fit):
+            fit = b""
+        return Finished(run, self.packed(keep, arrays) if arrays and wanted else b"", fit, fitted)
 
-    def packed(self, task: Task, arrays: Callable[[], Arrays]) -> bytes:
+    def packed(self, keep: Keep, arrays: Callable[[], Arrays]) -> bytes:
         """An estimate, if it fits the budget. The run stands even if it has none to give."""
-        task.keep_count -= 1
+        keep.count -= 1
         try:
             packed = pack(arrays())
-        except Exception:
+        except (Exception, NotKept):
             self.log("keeping an estimate")
             return b""
-        if len(packed) > min(task.keep_bytes, MAX_ESTIMATE):
+        if len(packed) > min(keep.nbytes, MAX_ESTIMATE):
             return b""
-        task.keep_bytes -= len(packed)
+        keep.nbytes -= len(packed)
         return packed
 
     def tell(self, seconds: float | None) -> None:
@@ -104,14 +128,14 @@ class Child:
     def trial(self, task: Task, unit: Unit) -> Trial | BaseException | str:
         """The unit's instance; or why it could not be built; or the input file that changed."""
         point = task.points[unit.point]
-        name = point.part.id, unit.replicate, task.method.folds
+        name = point.part.id, unit.replicate, task.options.folds
         if self.latest[0] != name:
             self.latest = (None, "")  # free the old instance before drawing the new one
-            if self.store is None or self.store.path != task.method.store:
-                self.store = Store(task.method.store)
+            if self.store is None or self.store.path != task.options.store:
+                self.store = Store(task.options.store)
             try:
                 made: Trial | BaseException = runner.make_trial(
-                    task.method, point, unit.replicate, self.folder, self.store
+                    task.options, point, unit.replicate, self.folder, self.store
                 )
             except (Exception, SystemExit) as error:
                 self.log(point.part.name)

@@ -1,11 +1,12 @@
-"""Compute one run. This module is part of every run's fingerprint, so it holds nothing else."""
+"""Fit a solver. This module is part of every fit's fingerprint, so it holds nothing else."""
 
 import math
 import random
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -30,7 +31,7 @@ class Trial:
 
     def __post_init__(self) -> None:
         self.instance = read_only(self.instance)
-        self.seed = int(self.context.rng("solver").integers(2**31))
+        self.seed = solver_seed(self.context.seed, self.context.replicate)
 
     def fit(
         self,
@@ -40,7 +41,7 @@ class Trial:
         seeded: bool,
     ) -> tuple[list[Any], list[dict[str, Any]]]:
         """A fit and its chosen parameters for each training set."""
-        _seed_globals(self.seed)
+        seed_globals(self.seed)
         fixed = {**parameters, "random_state": self.seed} if seeded else parameters
         fits, choices = [], []
         for train in self.instance.train if self.instance.pooled else [self.instance.train]:
@@ -53,26 +54,11 @@ class Trial:
             choices.append({**best, **own} if isinstance(own, Mapping) else best)
         return fits, choices
 
-    def score(
-        self, fits: list[Any], extra: Mapping[str, Callable[[Any, Instance], float]]
-    ) -> tuple[dict[str, float], Callable[[], Mapping[str, np.ndarray]]]:
-        """The metrics, and a function that gives the arrays worth keeping."""
-        fitted = fits if self.instance.pooled else fits[0]
-        instance = deepcopy(self.instance) if self.private else self.instance
-        score = self.protocol.score(fitted, instance)
-        metrics = {name: float(value) for name, value in score.metrics.items()}
-        metrics |= {name: float(metric(fitted, instance)) for name, metric in extra.items()}
-        for name, value in metrics.items():
-            allowed = value == math.inf and name in self.protocol.may_be_infinite
-            if not (math.isfinite(value) or allowed):
-                raise DivergedError(f"{name} is {value}")
-        return metrics, score.estimate
-
-    def _lend(self, data: Any) -> Any:
+    def lend(self, data: Any) -> Any:
         return deepcopy(data) if self.private else read_only(data)
 
     def _fit_one(self, solver: type, parameters: Mapping[str, Any], train: Any) -> Any:
-        return self.protocol.fit(_build(solver, parameters), self._lend(train))
+        return self.protocol.fit(_build(solver, parameters), self.lend(train))
 
     def _choose(
         self, solver: type, fixed: Mapping[str, Any], tune: Mapping[str, list[Any]], train: Any
@@ -87,12 +73,23 @@ class Trial:
             for index in np.flatnonzero(np.isfinite(losses)):
                 try:
                     fitted = self._fit_one(solver, {**fixed, **candidates[index]}, part)
-                    losses[index] += self.protocol.loss(fitted, self._lend(held_out))
+                    losses[index] += self.protocol.loss(fitted, self.lend(held_out))
                 except (InfeasibleError, DivergedError) as error:
                     losses[index], failure = math.inf, error
         if not np.isfinite(losses).any():
             raise failure
         return candidates[int(np.argmin(np.where(np.isfinite(losses), losses, math.inf)))]
+
+
+def solver_seed(seed: int, replicate: int) -> int:
+    """A seed that fits a C integer. An odd stride gives every replicate a different one."""
+    start, stride = _start_and_stride(seed)
+    return (start + replicate * (stride | 1)) % 2**31
+
+
+@cache
+def _start_and_stride(seed: int) -> list[int]:
+    return Context(seed).rng("solver").integers(2**31, size=2).tolist()
 
 
 def _build(solver: type, parameters: Mapping[str, Any]) -> Any:
@@ -102,7 +99,7 @@ def _build(solver: type, parameters: Mapping[str, Any]) -> Any:
     )
 
 
-def _seed_globals(seed: int) -> None:
+def seed_globals(seed: int) -> None:
     """Make a plug-in that uses the global generators repeatable too."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002

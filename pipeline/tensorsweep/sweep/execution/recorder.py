@@ -3,19 +3,32 @@
 import time
 from collections import Counter
 
+from msgspec.structs import replace
+
+from tensorsweep.results.status import SCORED
 from tensorsweep.sweep.config.values import digest
 from tensorsweep.sweep.execution.backlog import Backlog
 from tensorsweep.sweep.execution.environment import commit
-from tensorsweep.sweep.execution.messages import Changed, Outcome
-from tensorsweep.sweep.ledger.records import Batch, Claim, Code, Entry, Environment
+from tensorsweep.sweep.execution.tasks import Changed, Outcome
+from tensorsweep.sweep.ledger.fits import FitStore
+from tensorsweep.sweep.ledger.records import (
+    Batch,
+    Code,
+    Entry,
+    Environment,
+    MetricScore,
+    Ownership,
+    Run,
+)
 from tensorsweep.sweep.ledger.segments import Writer
-from tensorsweep.sweep.planning.plan import Plan
+from tensorsweep.sweep.planning.plan import Plan, PlannedExperiment
+from tensorsweep.sweep.planning.workload import Workload, find_workload
 
 
 class Recorder:
-    def __init__(self, plan: Plan, ledger: Writer) -> None:
-        self._plan, self._ledger = plan, ledger
-        self._commit = commit(plan.folder)
+    def __init__(self, plan: Plan, ledger: Writer, fits: FitStore) -> None:
+        self._plan, self._ledger, self._fits = plan, ledger, fits
+        self._commit, self._first_batch = commit(plan.folder), len(ledger.batches)
         self.changed: Counter[str] = Counter()
         """Runs that were left pending, by the file that was edited during the sweep."""
         self.damaged: set[str] = set()
@@ -25,19 +38,47 @@ class Recorder:
         """Record what the plan's ids stand for, and that this config owns its experiments."""
         plan, ledger = self._plan, self._ledger
         entries: list[Entry] = [
-            Code(code, {name: module.meaning for name, module in modules.items()})
-            for code, modules in plan.codes.items()
-            if code not in ledger.codes
+            Code(code, plan.hashes(code))
+            for code in plan.codes
+            if code not in ledger.codes or ledger.codes[code].modules != plan.hashes(code)
         ]
         for experiment in plan.active:
             points = [point.part for point in experiment.points]
             settings = [setting.part for setting in experiment.settings]
-            entries += [part for part in (*points, *settings) if part.id not in ledger.parts]
+            entries += [
+                part for part in (*points, *settings) if part.id not in ledger.versions[part.spec]
+            ]
             ids = [part.id for part in points], [part.id for part in settings]
-            claim = Claim(experiment.name, plan.config, experiment.digest(), *ids)
-            if claim != ledger.claims.get(experiment.name.lower()):
-                entries.append(claim)
+            owner = Ownership(experiment.name, plan.config, experiment.digest(), *ids)
+            if owner != ledger.owners.get(experiment.name.lower()):
+                entries.append(owner)
         ledger.append(entries)
+
+    def workload(self, experiment: PlannedExperiment) -> Workload:
+        """What this sweep has yet to try."""
+        return find_workload(self._plan, experiment, self._ledger, self._first_batch)
+
+    def refill(self, backlog: Backlog) -> None:
+        """Queue a search's next round, once the last is complete."""
+        if backlog.unplaced and not backlog.queued and not backlog.in_flight:
+            backlog.add(self.workload(backlog.experiment))
+
+    def _revised(self, run: Run, experiment: PlannedExperiment) -> Run:
+        """The record to write, if the run was computed only to give it further scores."""
+        options, old = experiment.options, self._ledger.runs.get(run.key)
+        assert options
+        run.scorer = options.scorer.id
+        if old is None or not old.stands(options.timeout):
+            run.revision = old.revision if old else 0
+            return run
+        lacking = options.lacking(old)
+        if options.scorer not in lacking and old.status in SCORED:
+            if run.status not in SCORED:  # the fit stands, even though it could not be repeated
+                why = f"fitting it again ended as {run.status}: {run.message}"
+                run = replace(old, scores={m.id: MetricScore(m.name, None, why) for m in lacking})
+            elif run.metrics == old.metrics:
+                run = replace(old, scores=run.scores)
+        return replace(run, revision=old.revision + 1)
 
     def record(self, backlog: Backlog, outcome: Outcome) -> None:
         name, runs = backlog.experiment.name, []
@@ -46,9 +87,10 @@ class Recorder:
                 self.changed[result.file] += 1
                 backlog.halt_search()
                 continue
-            if backlog.keeps(result.estimate):
-                result.run.estimate = self._ledger.keep(result.estimate)
-            backlog.statuses[result.run.status] += 1
+            result.run = self._revised(result.run, backlog.experiment)
+            backlog.keeper.store(result)
+            backlog.statuses[result.run.status] += result.fitted
+            backlog.rescored += not result.fitted
             runs.append(result.run)
         if outcome.done.damaged:
             self.damaged.add(name)
@@ -61,3 +103,4 @@ class Recorder:
         overhead = max(outcome.seconds - sum(run.seconds or 0 for run in runs), 0)
         batch = Batch(self._plan.config, name, environment.id, time.time(), overhead, runs)
         self._ledger.append([batch])
+        self._fits.commit()

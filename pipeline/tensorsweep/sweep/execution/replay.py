@@ -1,6 +1,6 @@
 """Find one run by its labels, and compute it in this process."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,33 +10,34 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tensorsweep.errors import InfeasibleError, InputError
-from tensorsweep.problems.api import Arrays
 from tensorsweep.sweep.config.mistakes import unknown
 from tensorsweep.sweep.datasets.store import Store
 from tensorsweep.sweep.execution import runner
 from tensorsweep.sweep.ledger.records import Key, Run
 from tensorsweep.sweep.ledger.segments import Ledger
-from tensorsweep.sweep.planning.plan import LEDGER, Method, Plan, Point, Setting
+from tensorsweep.sweep.planning.plan import LEDGER, Plan, Point, RunOptions, Setting
 from tensorsweep.sweep.planning.planner import make_plan
-from tensorsweep.sweep.planning.run_table import make_run_table
+from tensorsweep.sweep.planning.run_table import make_run_table, recorded
 
 
 @dataclass(frozen=True)
 class Replay:
     plan: Plan
-    method: Method
+    options: RunOptions
     point: Point
     setting: Setting
     key: Key
     recorded: Run | None
 
-    def compute(self) -> tuple[Run, Callable[[], Arrays]]:
+    def compute(self) -> runner.Computed:
         """With as many threads as in the sweep, since a sum's last bit depends on that."""
         runner.resolve(self.setting.solver)  # load its BLAS before limiting it
         with threadpool_limits(self.plan.cluster.threads if self.plan.cluster else 1):
-            store = Store(self.method.store)
-            trial = runner.make_trial(self.method, self.point, self.key[2], self.plan.folder, store)
-            return runner.compute(trial, self.method, self.setting, self.key)
+            store = Store(self.options.store)
+            trial = runner.make_trial(
+                self.options, self.point, self.key[2], self.plan.folder, store
+            )
+            return runner.compute(trial, self.options, self.setting, self.key)
 
 
 def find_run(config: Path, name: str, where: Mapping[str, Any], quick: bool = False) -> Replay:
@@ -46,10 +47,10 @@ def find_run(config: Path, name: str, where: Mapping[str, Any], quick: bool = Fa
     experiment = experiments.get(name) or experiments.get(f"{name}-quick")
     if experiment is None:
         raise unknown("experiment", name, experiments)
-    if experiment.method is None:
+    if experiment.options is None:
         raise InputError(f"{name} is skipped: {experiment.meta.skipped}")
     ledger = Ledger(LEDGER)
-    run_table = make_run_table(experiment, ledger)
+    run_table = make_run_table(experiment, recorded(experiment, ledger))
     dims = dict(list(experiment.dims.items())[: run_table.cells.ndim - 1])
     dims["replicate"] = list(range(experiment.replicates))
     where = {"replicate": 0, **where}
@@ -68,7 +69,7 @@ def find_run(config: Path, name: str, where: Mapping[str, Any], quick: bool = Fa
         raise InfeasibleError(f"that run is infeasible: {reason}")
     point, setting = experiment.points[p], experiment.settings[s]
     key = point.part.id, setting.part.id, replicate
-    return Replay(plan, experiment.method, point, setting, key, ledger.runs.get(key))
+    return Replay(plan, experiment.options, point, setting, key, ledger.runs.get(key))
 
 
 def _position(dim: str, value: Any, labels: list[Any]) -> int:

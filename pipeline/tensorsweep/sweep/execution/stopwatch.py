@@ -17,7 +17,8 @@ class Stopwatch:
     def __init__(self, tell: Callable[[float | None], None] | None = None) -> None:
         """`tell` gets the seconds so far whenever the clock starts, and None when it stops."""
         self.seconds, self._tell = 0.0, tell
-        self._since, self._pauses = 0.0, 1
+        self.cpu_seconds = 0.0
+        self._since, self._cpu_since, self._pauses = 0.0, 0.0, 1
 
     def __enter__(self) -> Self:
         if "numba" in sys.modules:
@@ -34,6 +35,7 @@ class Stopwatch:
         self._pauses += 1
         if self._pauses == 1:
             self.seconds += time.perf_counter() - self._since
+            self.cpu_seconds += time.process_time() - self._cpu_since
             if self._tell:
                 self._tell(None)
 
@@ -42,7 +44,7 @@ class Stopwatch:
         if self._pauses == 0:
             if self._tell:
                 self._tell(self.seconds)
-            self._since = time.perf_counter()
+            self._since, self._cpu_since = time.perf_counter(), time.process_time()
 
 
 @cache

@@ -16,7 +16,7 @@ import psutil
 
 from tensorsweep.errors import SweepError
 from tensorsweep.results.status import Status
-from tensorsweep.sweep.execution.messages import (
+from tensorsweep.sweep.execution.tasks import (
     Changed,
     Done,
     Finished,
@@ -84,7 +84,7 @@ class Supervisor:
                 self._converse(alone, results)
             except _Fault as fault:
                 ids = task.points[unit.point].part.id, task.settings[setting].part.id
-                limit = task.method.timeout if fault.status is Status.TIMEOUT else None
+                limit = task.options.timeout if fault.status is Status.TIMEOUT else None
                 run = Run(*ids, unit.replicate, fault.status, limit, message=fault.message)
                 results.append(Finished(run))
         return Outcome(results, self._done, time.monotonic() - began)
@@ -142,7 +142,7 @@ class Supervisor:
                             self.close()
                         return
                     if isinstance(message, Fitting):
-                        limit, used = task.method.timeout or 0, message.seconds
+                        limit, used = task.options.timeout or 0, message.seconds
                         deadline = None if used is None else time.monotonic() + limit - used
                     else:
                         results.append(message)
@@ -164,7 +164,7 @@ class Supervisor:
             raise EOFError  # a process that it forked holds the pipe open
         if overdue:
             self.close()
-            raise _Fault(Status.TIMEOUT, f"stopped after the timeout of {task.method.timeout:g} s")
+            raise _Fault(Status.TIMEOUT, f"stopped after the timeout of {task.options.timeout:g} s")
         if psutil.Process(self._process.pid).memory_info().rss > self.setup.memory:
             self.close()
             message = f"out of memory: used more than the worker's {size(self.setup.memory)}"

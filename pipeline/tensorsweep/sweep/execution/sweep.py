@@ -15,11 +15,13 @@ from tensorsweep.sweep import locks
 from tensorsweep.sweep.config.schema import Cluster
 from tensorsweep.sweep.datasets.store import store_path
 from tensorsweep.sweep.execution.backlog import Backlog
+from tensorsweep.sweep.execution.keeping import Keeper
 from tensorsweep.sweep.execution.progress import Progress
 from tensorsweep.sweep.execution.recorder import Recorder
+from tensorsweep.sweep.ledger.fits import FitStore
 from tensorsweep.sweep.ledger.records import Key
 from tensorsweep.sweep.ledger.segments import Writer
-from tensorsweep.sweep.planning.plan import BASE_MEMORY, LAUNCH_LOCK, LEDGER, LOGS, Plan
+from tensorsweep.sweep.planning.plan import BASE_MEMORY, FITS, LAUNCH_LOCK, LEDGER, LOGS, Plan
 from tensorsweep.sweep.planning.workload import Workload, find_workload
 from tensorsweep.sweep.wording import duration, plural, size
 
@@ -30,13 +32,13 @@ if TYPE_CHECKING:
 def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
     """Compute what is missing, and return a line for each kind of error or crash."""
     check_stop = _stop_requests()
-    with Writer(LEDGER) as ledger, Progress(LOGS / "sweep.log") as progress:
+    with Writer(LEDGER) as ledger, FitStore(FITS) as fits, Progress(LOGS / "sweep.log") as progress:
         for place in ledger.damage[:3]:
             progress.say(f"{place} is damaged; its runs count as missing")
         workloads = [find_workload(plan, experiment, ledger) for experiment in plan.active]
         for found in workloads:
             progress.say(found.summary())
-        recorder = Recorder(plan, ledger)
+        recorder = Recorder(plan, ledger, fits)
         pool = (
             choose_pool(plan, cluster, cores, workloads) if any(s.todo for s in workloads) else None
         )
@@ -46,8 +48,12 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
             return []
         from tensorsweep.sweep.execution.driver import Driver  # Dask is needed only now
 
-        _share_runs(workloads)
-        backlogs = [Backlog(found, plan.storage, ledger) for found in workloads if found.todo]
+        waiting = _share_runs(workloads)
+        backlogs = [
+            Backlog(found, Keeper(found, plan.storage, ledger, fits), fits)
+            for found in workloads
+            if found.todo or found.experiment.name in waiting
+        ]
         del workloads, found
         began = time.monotonic()
 
@@ -59,11 +65,19 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
             pool.start(stack)
             if cluster.dashboard:
                 progress.say(f"Dashboard: {pool.client.dashboard_link}")
-            Driver(plan, pool, backlogs, recorder, progress).run(tick)
+            driver = Driver(plan, pool, backlogs, recorder, progress)
+            driver.run(tick)
+            # A shared run has only the scores of the experiment that computed it.
+            for backlog in backlogs:
+                if backlog.experiment.name in waiting and not recorder.changed:
+                    backlog.add(recorder.workload(backlog.experiment))
+                    driver.run(tick)
             ledger.sync(now=True)
         for backlog in backlogs:
-            counts = ", ".join(f"{n:,} {status}" for status, n in backlog.statuses.most_common())
+            counts = ", ".join(f"{n:,} {status}" for status, n in (+backlog.statuses).most_common())
             progress.say(f"{backlog.experiment.name}: computed {counts or 'nothing'}")
+            if backlog.rescored:
+                progress.say(f"  and scored {plural(backlog.rescored, 'run')} from kept fits")
         computed = sum(backlog.statuses.total() for backlog in backlogs)
         progress.say(f"Computed {plural(computed, 'run')} in {duration(time.monotonic() - began)}.")
         for name in recorder.damaged:
@@ -77,7 +91,7 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
                 f"{', '.join(recorder.changed)} changed during the sweep, so "
                 f"{plural(recorder.changed.total(), 'run')} stayed pending; run it again"
             )
-        if not any(backlog.statuses.keys() & RETRIED for backlog in backlogs):
+        if not any((+backlog.statuses).keys() & RETRIED for backlog in backlogs):
             return []
         return [
             f"{experiment.name}: {plural(count, 'run')} of {message}"
@@ -86,20 +100,24 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
         ]
 
 
-def _share_runs(workloads: list[Workload]) -> None:
-    """Leave a run that several grids ask for to the one with the longest timeout."""
+def _share_runs(workloads: list[Workload]) -> set[str]:
+    """Leave a run that several grids ask for to the one with the longest timeout. Name the rest."""
     grids = [found for found in workloads if not found.experiment.meta.searched]
     uses = Counter(point.part.id for found in grids for point in found.experiment.points)
     taken: set[Key] = set()
+    waiting = set()
     for found in sorted(grids, key=lambda one: -(one.experiment.timeout or inf)):
-        points, settings, mine = found.experiment.points, found.experiment.settings, []
+        mine = []
         for index in found.todo:
-            key = points[index[0]].part.id, settings[index[1]].part.id, index[2]
+            key = found.experiment.key(index)
             if key not in taken:
                 mine.append(index)
                 if uses[key[0]] > 1:
                     taken.add(key)
+        if len(mine) < len(found.todo):
+            waiting.add(found.experiment.name)
         found.todo = mine
+    return waiting
 
 
 def choose_pool(plan: Plan, cluster: Cluster, cores: int, workloads: list[Workload]) -> "Pool":

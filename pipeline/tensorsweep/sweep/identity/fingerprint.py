@@ -2,22 +2,26 @@
 
 import ast
 import importlib.util
+import inspect
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from hashlib import blake2b
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from tensorsweep.errors import InputError
+from tensorsweep.problems.registry import is_plugin_file, module_of
+from tensorsweep.sweep.identity import syntax
+from tensorsweep.sweep.identity.syntax import short_hash
 
 PACKAGE = Path(__file__).resolve().parents[2]
 LIBRARIES = ("numpy", "scipy", "sklearn", "tensorly", "skimage", "numba")
 """Their versions are recorded with each run, and their code is never hashed."""
+_UNHASHED = {*LIBRARIES, *sys.stdlib_module_names}
 _INSTALLED = {Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "platstdlib")}
 
 
@@ -27,6 +31,8 @@ class Module(Struct, frozen=True, array_like=True):
     content: str
     """A hash of the bytes, which spares a worker the parsing."""
     meaning: str
+    used: tuple[str, ...] = ()
+    """Of a plug-in's own file, the names that are used. Empty if all of the file counts."""
 
     @property
     def file(self) -> Path:
@@ -35,54 +41,63 @@ class Module(Struct, frozen=True, array_like=True):
     def unchanged(self) -> bool:
         try:
             source = self.file.read_bytes()
-            return _hash(source) == self.content or _parse(source)[0] == self.meaning
+            return (
+                short_hash(source) == self.content
+                or _parse(source, self.used).meaning == self.meaning
+            )
         except (OSError, SyntaxError):
             return False
 
 
 def fingerprint(things: Iterable[Any]) -> dict[str, Module]:
-    """The modules that define `things` (classes, functions or modules), and all they import."""
-    pending: list[tuple[str, Path]] = []
+    """The modules that define `things` (classes, functions or references), and all they import."""
+    used: dict[tuple[str, Path], set[str]] = defaultdict(set)
     for thing in things:
-        name = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__
-        if name.partition(".")[0] not in {*LIBRARIES, *sys.stdlib_module_names}:
-            pending.append((name, Path(str(sys.modules[name].__file__)).resolve()))
+        module = module_of(thing) if isinstance(thing, str) else inspect.getmodule(thing)
+        if module and module.__name__.partition(".")[0] not in _UNHASHED:
+            name = thing.rpartition(":")[2] if isinstance(thing, str) else thing.__qualname__
+            used[module.__name__, Path(str(module.__file__)).resolve()].add(name.split(".")[0])
+    pending = [(k, path, tuple(sorted(v)) * is_plugin_file(k)) for (k, path), v in used.items()]
     found: dict[str, Module] = {}
     while pending:
-        name, path = pending.pop()
-        key = f"{path.stem}.py" if name.startswith("_plugin_") else name
+        name, path, names = pending.pop()
+        key = path.name if is_plugin_file(name) else name
         if key not in found:
             source = path.read_bytes()
             where = path.relative_to(PACKAGE) if path.is_relative_to(PACKAGE) else path
-            found[key] = Module(str(where), _hash(source), _parse(source)[0])
-            pending += _imports(name, path)
+            parsed = _parse(source, names)
+            found[key] = Module(str(where), short_hash(source), parsed.meaning, names)
+            pending += [(*place, ()) for place in _imports(parsed, name, path)]
         elif found[key].file != path:
             raise InputError(f"{path} and {found[key].file} have the same name; rename one")
     return dict(sorted(found.items()))
 
 
-def _hash(source: bytes) -> str:
-    return blake2b(source, digest_size=8).hexdigest()
+def identify(modules: Mapping[str, Module]) -> str:
+    """A fingerprint's id. Our modules and a plug-in's own file count without their names."""
+    named = {k for k, m in modules.items() if not (m.used or k.startswith("tensorsweep."))}
+    listed = sorted(f"{name * (name in named)} {m.meaning}" for name, m in modules.items())
+    return short_hash(str(listed).encode())
 
 
-class _DropDocstrings(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
-        return None if isinstance(node.value, ast.Constant) else node
-
-    def visit_Pass(self, node: ast.Pass) -> None:
-        return None
+class _Parsed(NamedTuple):
+    meaning: str
+    imports: list[syntax.Import]
+    only_exports: bool
+    """Whether it defines no function or class, and so at most gathers names from other modules."""
 
 
 @cache
-def _parse(source: bytes) -> tuple[str, list[ast.Import | ast.ImportFrom]]:
-    """A hash that ignores comments, docstrings and formatting; and the import statements."""
-    tree = _DropDocstrings().visit(ast.parse(source))
-    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
-    return _hash(ast.unparse(tree).encode()), imports
+def _parse(source: bytes, used: tuple[str, ...] = ()) -> _Parsed:
+    statements = ast.parse(source).body
+    if used:
+        statements = syntax.needed(statements, set(used), {*_UNHASHED, "tensorsweep"})
+    defines = any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in statements)
+    return _Parsed(syntax.meaning(statements), syntax.imports(statements), not defines)
 
 
-def _imports(name: str, path: Path) -> Iterator[tuple[str, Path]]:
-    for node in _parse(path.read_bytes())[1]:
+def _imports(parsed: _Parsed, name: str, path: Path) -> Iterator[tuple[str, Path]]:
+    for node in parsed.imports:
         for alias in node.names:
             if isinstance(node, ast.ImportFrom):
                 yield from _definition(_absolute(node, name, path), alias.name, name, path)
@@ -104,8 +119,8 @@ def _definition(module: str, item: str, name: str, path: Path) -> Iterator[tuple
     file = _locate(module, name, path)
     if submodule := _locate(f"{module}.{item}", name, path):
         yield f"{module}.{item}", submodule
-    if file and file.name == "__init__.py" and file.is_relative_to(PACKAGE):
-        for node in _parse(file.read_bytes())[1]:
+    if file and file.is_relative_to(PACKAGE) and (parsed := _parse(file.read_bytes())).only_exports:
+        for node in parsed.imports:
             for alias in node.names:
                 if isinstance(node, ast.ImportFrom) and (alias.asname or alias.name) == item:
                     yield from _definition(_absolute(node, module, file), alias.name, module, file)
@@ -121,7 +136,7 @@ def _locate(module: str, importer: str, path: Path) -> Path | None:
     top, *rest = module.split(".")
     roots = _roots(top) if top.isidentifier() else []
     beside = path.parent / top
-    own = importer.startswith("_plugin_") and _source(beside) not in (None, path)
+    own = is_plugin_file(importer) and _source(beside) not in (None, path)
     if own and beside.resolve() not in roots:
         raise InputError(f"{_source(beside)} is hidden by another module {top!r}; rename it")
     for root in roots:

@@ -6,12 +6,22 @@ from msgspec import Struct
 
 from tensorsweep.results.status import RETRIED, SCORED, Status
 
-FORMAT = 1
+FORMAT = 2
+NOT_A_NUMBER = "it returned NaN"
 Key = tuple[str, str, int]
-"""A run's identity: the ids of its data point and its solver setting, and its replicate."""
+"""A fit's identity: the ids of its data point and its solver setting, and its replicate."""
 
 
-class Run(Struct, array_like=True, gc=False):
+class MetricScore(Struct, array_like=True, omit_defaults=True, gc=False):
+    """What one version of a user's metric made of a fit."""
+
+    name: str
+    value: float | str | None = None
+    """None if it does not apply, or failed."""
+    failure: str = ""
+
+
+class Run(Struct, array_like=True, omit_defaults=True, gc=False):
     point: str
     setting: str
     replicate: int
@@ -19,26 +29,39 @@ class Run(Struct, array_like=True, gc=False):
     seconds: float | None = None
     iterations: int | None = None
     metrics: dict[str, float | str] | None = None
-    """JSON has no infinity, so that is the string "inf"."""
+    """The problem's own. JSON has no infinity or NaN, so those are "inf", "-inf" and "nan"."""
     chosen: dict[str, Any] | None = None
     message: str = ""
     estimate: str = ""
     """Its address in the packs."""
     batch: int = 0
     """The position of its batch in the ledger as read; the stored value means nothing."""
+    cpu_seconds: float | None = None
+    scorer: str = ""
+    """The id of the code that gave `metrics`."""
+    scores: dict[str, MetricScore] | None = None
+    """By the id of each of the user's metrics."""
+    fit: str = ""
+    """The address of its kept fit."""
+    revision: int = 0
+    """How often it has been scored again."""
 
     @property
     def key(self) -> Key:
         return self.point, self.setting, self.replicate
 
-    def outranks(self, later: "Run") -> bool:
-        """Experiments with different timeouts share runs, and a failure must not undo a result."""
-        if self.status is Status.TIMEOUT and later.status is Status.TIMEOUT:
-            return (self.seconds or 0) > (later.seconds or 0)
-        return self.status in SCORED and later.status not in SCORED
+    def outranks(self, other: "Run", later: bool) -> bool:
+        """Which of two records of one run counts. A failure never undoes a result."""
+        if self.revision != other.revision:
+            return self.revision > other.revision
+        if (self.status in SCORED) != (other.status in SCORED):
+            return self.status in SCORED
+        if self.status is other.status is Status.TIMEOUT and self.seconds != other.seconds:
+            return (self.seconds or 0) > (other.seconds or 0)
+        return later
 
     def stands(self, timeout: float | None) -> bool:
-        """Whether there is no reason to compute it again. A timed-out run holds its limit."""
+        """Whether there is no reason to fit it again. A timed-out run holds its limit."""
         if self.status is Status.TIMEOUT:
             return timeout is not None and timeout <= (self.seconds or 0)
         return self.status not in RETRIED
@@ -63,6 +86,8 @@ class Part(Struct, tag="part"):
     parameters: dict[str, Any]
     code: str
     files: dict[str, str] = {}
+    defaults: dict[str, Any] | None = None
+    """A setting's parameters that were left as they are. None in a part of format 1."""
 
 
 class Environment(Struct, tag="environment"):
@@ -70,7 +95,7 @@ class Environment(Struct, tag="environment"):
     facts: dict[str, str]
 
 
-class Claim(Struct, tag="claim"):
+class Ownership(Struct, tag="claim"):
     """The parts that an experiment was last run with."""
 
     experiment: str
@@ -90,4 +115,4 @@ class Batch(Struct, tag="batch"):
     runs: list[Run]
 
 
-Entry = Header | Code | Part | Environment | Claim | Batch
+Entry = Header | Code | Part | Environment | Ownership | Batch

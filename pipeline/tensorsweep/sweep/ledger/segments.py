@@ -23,12 +23,12 @@ from tensorsweep.sweep import locks
 from tensorsweep.sweep.ledger.records import (
     FORMAT,
     Batch,
-    Claim,
     Code,
     Entry,
     Environment,
     Header,
     Key,
+    Ownership,
     Part,
     Run,
 )
@@ -45,10 +45,11 @@ class Ledger:
         self.runs: dict[Key, Run] = {}
         self.batches: list[Batch] = []
         self.parts: dict[str, Part] = {}
-        self.versions: dict[str, list[str]] = defaultdict(list)
+        self.versions: dict[str, dict[str, Part]] = defaultdict(dict)
+        """The parts of each spec, by id."""
         self.codes: dict[str, Code] = {}
         self.environments: dict[str, Environment] = {}
-        self.claims: dict[str, Claim] = {}
+        self.owners: dict[str, Ownership] = {}
         self.damage: list[str] = []
         self.segments = sorted(folder.glob("*.jsonl"))
         with _no_collections():
@@ -67,25 +68,32 @@ class Ledger:
     def _add(self, entry: Entry) -> None:
         match entry:
             case Batch():
-                for run in entry.runs:
-                    run.batch = len(self.batches)
-                    held = self.runs.setdefault(run.key, run)
-                    if held is not run and not held.outranks(run):
-                        self.runs[run.key] = run
                 self.batches.append(entry)
-            case Part() if entry.id not in self.parts:
+                for run in entry.runs:
+                    run.batch = len(self.batches) - 1
+                    if (held := self.runs.setdefault(run.key, run)) is not run:
+                        self.runs[run.key] = self._settle(held, run)
+            case Part():
                 self.parts[entry.id] = entry
-                self.versions[entry.spec].append(entry.id)
+                self.versions[entry.spec][entry.id] = entry
             case Code():
                 self.codes[entry.id] = entry
             case Environment():
                 self.environments[entry.id] = entry
-            case Claim():
-                self.claims[entry.experiment.lower()] = entry
+            case Ownership():
+                self.owners[entry.experiment.lower()] = entry
             case Header() if entry.format > FORMAT:
                 raise SweepError(
                     f"{self.folder} has format {entry.format}, from a newer tensorsweep; upgrade"
                 )
+
+    def _settle(self, held: Run, new: Run) -> Run:
+        """The record that counts. Where both are of the same fit, it has the scores of both."""
+        later = self.batches[new.batch].time >= self.batches[held.batch].time
+        winner, loser = (new, held) if new.outranks(held, later) else (held, new)
+        if loser.scores and loser.metrics == winner.metrics:
+            winner.scores = loser.scores | (winner.scores or {})
+        return winner
 
 
 class Writer(Ledger):

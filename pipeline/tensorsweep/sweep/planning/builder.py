@@ -12,11 +12,12 @@ from tensorsweep.errors import InfeasibleError
 from tensorsweep.problems.api import Arrays, Context
 from tensorsweep.sweep.config.mistakes import explain
 from tensorsweep.sweep.config.plugins import Named, users_code
-from tensorsweep.sweep.config.values import canonical, digest, text
+from tensorsweep.sweep.config.values import canonical, described, digest, text
+from tensorsweep.sweep.execution import scoring
 from tensorsweep.sweep.identity.file_hashes import content_hash, plain
-from tensorsweep.sweep.identity.fingerprint import Module, fingerprint
+from tensorsweep.sweep.identity.fingerprint import Module, fingerprint, identify
 from tensorsweep.sweep.ledger.records import Part
-from tensorsweep.sweep.planning.plan import Point, Setting
+from tensorsweep.sweep.planning.plan import Point, Scorer, Setting
 
 
 class _ReadOnce(Context):
@@ -31,8 +32,8 @@ class _ReadOnce(Context):
         return self.latest[1]
 
 
-class Parts:
-    """Makes the parts of one config."""
+class Builder:
+    """Makes the data points, settings and scorers of one config."""
 
     def __init__(self, folder: Path, seed: int) -> None:
         self.folder, self.seed = folder, seed
@@ -42,14 +43,14 @@ class Parts:
 
     def code(self, things: Iterable[Any]) -> str:
         modules = fingerprint(things)
-        code = digest({name: module.meaning for name, module in modules.items()})
+        code = identify(modules)
         self.codes[code] = modules
         return code
 
     def point(
-        self, named: Named, code: str, values: dict[str, Any], scoring: Mapping[str, str]
+        self, named: Named, code: str, values: dict[str, Any], protocol: Named
     ) -> tuple[Point, tuple[str, ...]]:
-        """A data point and its notes. `scoring` names the protocol and any further metrics."""
+        """A data point and its notes."""
         try:
             source = named.thing.model_validate(values, context={"folder": self.folder})
         except ValidationError as error:
@@ -57,7 +58,7 @@ class Parts:
             if not isinstance(cause, InfeasibleError):
                 raise explain(error, named.parameters) from None
             name = digest(named.name, values)
-            part = Part(name, name, named.name, values, code)
+            part = Part(name, name, named.name, {"seed": self.seed, "data": values}, code, {}, {})
             return Point(part, named.reference, values, {}, infeasible=str(cause)), ()
         files: dict[Path, str] = {}
 
@@ -68,13 +69,15 @@ class Parts:
 
         asked = source.model_dump(exclude_defaults=True)
         shown = canonical(plain(asked, self._relative))
+        resolved = canonical(plain(source, hashed))
         part = Part(
-            id=digest(named.name, canonical(plain(source, hashed)), self.seed, scoring, code),
-            spec=digest(named.name, shown, self.seed, scoring["protocol"]),
+            id=digest(named.identity, resolved, self.seed, protocol.identity, code),
+            spec=digest(named.name, shown, self.seed, protocol.name),
             name=named.name,
             parameters={"seed": self.seed, "data": shown},
             code=code,
             files={self._relative(path): value for path, value in files.items()},
+            defaults={},
         )
         hashes = {str(path): value for path, value in files.items()}
         point = Point(part, named.reference, plain(values, str), hashes)
@@ -97,18 +100,27 @@ class Parts:
     ) -> Setting:
         parameters = {name: named.as_meant(name, value) for name, value in values.items()}
         candidates = {name: [named.as_meant(name, v) for v in tune[name]] for name in tune}
-        # Writing a default out asks for nothing new.
-        own = named.own_parameters
+        defaults = {
+            name: described(parameter.default)
+            for name, parameter in named.parameters.items()
+            if parameter.default is not parameter.empty
+        }
+        # Writing a default out asks for nothing new. That of a parent class may be overridden.
         asked = {
             name: value
             for name, value in parameters.items()
-            if name not in own or text(value) != text(own[name].default)
+            if name not in named.own_parameters or text(value) != text(defaults.get(name, ...))
         }
         asked |= {name: {"tune": candidates[name], "folds": folds} for name in candidates}
-        spec = digest(named.name, asked)
+        own = {name: defaults.pop(name) for name in named.own_parameters.keys() & defaults.keys()}
         seeded = "random_state" in named.parameters and parameters.get("random_state") is None
-        part = Part(digest(spec, code, seeded), spec, named.name, asked, code)
+        name = digest(named.identity, own | asked, defaults, code, seeded)
+        part = Part(name, digest(named.name, asked), named.name, asked, code, {}, own | defaults)
         return Setting(part, named.reference, parameters, candidates, seeded)
+
+    def scorer(self, name: str, named: Named) -> Scorer:
+        code = self.code([*named.code, scoring.measure])
+        return Scorer(digest(named.identity, code), name, named.reference, code)
 
     def _relative(self, path: Path) -> str:
         return os.path.relpath(path, self.folder)

@@ -1,6 +1,7 @@
 """Estimates of the time and disk that an experiment's missing runs will take."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from math import prod
 from statistics import fmean
@@ -9,14 +10,16 @@ from tempfile import TemporaryDirectory
 import msgspec
 import psutil
 
+from tensorsweep.results.status import Status
 from tensorsweep.sweep.datasets.store import store_path
-from tensorsweep.sweep.execution.backlog import MAX_FIRST_ESTIMATES
 from tensorsweep.sweep.execution.environment import versions
-from tensorsweep.sweep.execution.messages import Finished, Task, Unit, make_setup
+from tensorsweep.sweep.execution.keeping import MAX_FIRST_ESTIMATES
 from tensorsweep.sweep.execution.supervisor import Supervisor
+from tensorsweep.sweep.execution.tasks import Finished, Keep, Task, Unit, make_setup
+from tensorsweep.sweep.ledger.fits import FitStore
+from tensorsweep.sweep.ledger.records import Run
 from tensorsweep.sweep.ledger.segments import Ledger
-from tensorsweep.sweep.planning.plan import Plan
-from tensorsweep.sweep.planning.run_table import Index
+from tensorsweep.sweep.planning.plan import FITS, Index, Plan
 from tensorsweep.sweep.planning.workload import Workload
 
 RECORD_BYTES = 250
@@ -33,7 +36,9 @@ class Cost:
     disk: int
 
 
-def estimate_cost(plan: Plan, found: Workload, ledger: Ledger, measure: bool) -> Cost:
+def estimate_cost(
+    plan: Plan, found: Workload, ledger: Ledger, measure: bool, refits: Collection[Index]
+) -> Cost:
     """Times come from runs of the same solver in this experiment, scaled by the data's size."""
     experiment = found.experiment
     weights = [point.nbytes + 100_000 for point in experiment.points]
@@ -48,14 +53,18 @@ def estimate_cost(plan: Plan, found: Workload, ledger: Ledger, measure: bool) ->
 
     todo: dict[str, list[Index]] = defaultdict(list)
     for index in found.todo:
-        todo[experiment.settings[index[1]].part.name].append(index)
+        if index in refits or index not in found.unscored:
+            todo[experiment.settings[index[1]].part.name].append(index)
     unknown = {name: indices for name, indices in todo.items() if name not in rates}
     basis = "from the ledger's times"
     if unknown and measure:
         basis = f"from {PILOT_RUNS} trial runs of each solver, of at most {PILOT_TIMEOUT:.0f} s"
         for name, indices in unknown.items():
-            timed = _pilot(plan, found, indices)
-            rates[name] = [seconds / weights[index[0]] for index, seconds in timed]
+            sample = [
+                indices[len(indices) * (2 * k + 1) // (2 * PILOT_RUNS)] for k in range(PILOT_RUNS)
+            ]
+            timed = _try(plan, found, [sample[0], *sample], {})[1:]  # the first pays for imports
+            rates[name] = [seconds / weights[index[0]] for index, _, seconds in timed]
     elif unknown:
         basis = "a rough guess from the data's size; --measure times a few runs"
     seconds = sum(
@@ -67,31 +76,52 @@ def estimate_cost(plan: Plan, found: Workload, ledger: Ledger, measure: bool) ->
 
 def mixed_versions(found: Workload, ledger: Ledger) -> list[str]:
     """A warning for each library that the experiment's runs have, or will have, two versions of."""
-    points = {point.part.id for point in found.experiment.points}
-    settings = {setting.part.id for setting in found.experiment.settings}
-    batches = {r.batch for r in ledger.runs.values() if r.point in points and r.setting in settings}
+    batches = {run.batch for run in found.experiment.runs_in(ledger.runs.values())}
     ids = {ledger.batches[batch].environment for batch in batches} & ledger.environments.keys()
     used = [ledger.environments[k].facts for k in ids] + [versions()] * bool(found.remaining)
     seen = {name: sorted({facts[name] for facts in used if name in facts}) for name in versions()}
     return [f"its runs mix {name} {' and '.join(v)}" for name, v in seen.items() if len(v) > 1]
 
 
-def _pilot(plan: Plan, found: Workload, indices: list[Index]) -> list[tuple[Index, float]]:
-    experiment = found.experiment
-    assert experiment.method
-    method = msgspec.structs.replace(experiment.method, timeout=PILOT_TIMEOUT)
-    sample = [indices[len(indices) * (2 * k + 1) // (2 * PILOT_RUNS)] for k in range(PILOT_RUNS)]
-    timed = []
+def find_refits(plan: Plan, found: Workload) -> dict[Index, str]:
+    """The runs that lack scores and must be fitted again, with the reason.
+
+    Whether a kept fit will do is tried on one run of each solver.
+    """
+    with FitStore(FITS) as store:
+        kept, names = store.addresses(), [s.label for s in found.experiment.settings]
+        samples = {names[k[1]]: k for k, run in found.unscored.items() if run.fit in kept}
+        runs = {k: found.unscored[k] for k in samples.values()}
+        trials = _try(plan, found, list(runs), {k: (r, store.get(r.fit)) for k, r in runs.items()})
+    needs = {names[k[1]]: run.message for k, run, _ in trials if run.status is Status.PENDING}
+    refits = {k: "the fit was not kept" for k, run in found.unscored.items() if run.fit not in kept}
+    for index in found.unscored.keys() - refits.keys():
+        if name := needs.get(names[index[1]]):
+            refits[index] = f"a metric needs {name} of {names[index[1]]}, which was not kept"
+    return refits
+
+
+def _try(
+    plan: Plan, found: Workload, indices: list[Index], unscored: dict[Index, tuple[Run, bytes]]
+) -> list[tuple[Index, Run, float]]:
+    """Compute some runs here without recording them, and give the seconds that each took."""
+    experiment, timed = found.experiment, []
+    assert experiment.options
+    options = msgspec.structs.replace(experiment.options, timeout=PILOT_TIMEOUT)
     with TemporaryDirectory() as logs:
         supervisor = Supervisor(make_setup(plan, logs, 1, psutil.virtual_memory().available))
-        for point, setting, replicate in [sample[0], *sample]:  # the first pays for imports
+        for index in indices:
+            point, setting, replicate = index
             parts = {point: experiment.points[point]}, {setting: experiment.settings[setting]}
-            task = Task(method, *parts, [Unit(point, replicate, [setting])], 0, 0, 0)
+            task = Task(
+                options, *parts, [Unit(point, replicate, [setting])], Keep(), unscored, False
+            )
             outcome = supervisor.perform(task)
-            if any(isinstance(result, Finished) for result in outcome.results):
-                timed.append(((point, setting, replicate), outcome.seconds))
+            timed += [
+                (index, r.run, outcome.seconds) for r in outcome.results if isinstance(r, Finished)
+            ]
         supervisor.close()
-    return timed[1:]
+    return timed
 
 
 def _disk(plan: Plan, found: Workload) -> int:

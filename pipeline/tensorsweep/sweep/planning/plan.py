@@ -1,5 +1,6 @@
 """A config, expanded: what every cell of every experiment asks for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
@@ -9,12 +10,14 @@ import numpy as np
 from msgspec import Struct
 
 from tensorsweep.results.meta import Meta
+from tensorsweep.results.status import SCORED, Status
 from tensorsweep.sweep.config.schema import Cluster, Storage
 from tensorsweep.sweep.identity.fingerprint import Module
-from tensorsweep.sweep.ledger.records import Part
+from tensorsweep.sweep.ledger.records import NOT_A_NUMBER, Key, MetricScore, Part, Run
 
 RESULTS = Path("results")
 LEDGER = RESULTS / "ledger"
+FITS = RESULTS / "fits.sqlite"
 STATE = RESULTS / ".state"
 """What the workflow keeps between steps. All of it can be made again."""
 LAUNCH_LOCK = STATE / "lock"
@@ -22,6 +25,8 @@ REPORTS = Path("reports")
 LOGS = Path("logs")
 BASE_MEMORY = 300_000_000
 """What a process takes with the libraries loaded."""
+Index = tuple[int, int, int]
+"""A run within its experiment: point index, setting index, replicate."""
 
 
 class Point(Struct):
@@ -47,26 +52,66 @@ class Setting(Struct):
     """Candidates for the parameters that validation chooses."""
     seeded: bool
     """Whether the sweep sets its `random_state`."""
+    label: str = ""
+    """The first solver of the config that has this setting."""
 
 
-class Method(Struct):
+class Scorer(Struct):
+    """The problem's scoring, or a user's metric."""
+
+    id: str
+    name: str
+    reference: str
+    code: str
+
+
+class RunOptions(Struct):
     """What all the runs of an experiment share."""
 
     protocol: str
-    metrics: dict[str, str]
+    scorer: Scorer
+    """Its reference is the protocol's, if that does the scoring."""
+    metrics: list[Scorer]
     seed: int
     folds: int
     timeout: float | None
     store: str
 
+    def lacking(self, run: Run) -> list[Scorer]:
+        """What has yet to score a run."""
+        outdated = run.scorer != self.scorer.id and run.status in (*SCORED, Status.DIVERGED)
+        scores, metrics = run.scores or {}, self.metrics if run.status in SCORED else ()
+        return [self.scorer] * outdated + [metric for metric in metrics if metric.id not in scores]
+
+    def scores(self, run: Run) -> dict[str, MetricScore]:
+        """A run's score by each of the user's metrics, or else by an earlier version of it."""
+        if not run.scores:
+            return {}
+        by_name = {score.name: score for score in run.scores.values()}
+        found = {m.name: run.scores.get(m.id) or by_name.get(m.name) for m in self.metrics}
+        return {name: score for name, score in found.items() if score}
+
+    def failures(self, run: Run) -> dict[str, str]:
+        """Why a healthy run has no value of some metrics."""
+        failures = {k: NOT_A_NUMBER for k, value in (run.metrics or {}).items() if value == "nan"}
+        return failures | {k: s.failure for k, s in self.scores(run).items() if s.failure}
+
+    def values(self, run: Run) -> dict[str, Any]:
+        """Each metric that a run has a value of."""
+        if not run.scores:
+            return run.metrics or {}
+        scores = {k: s.value for k, s in self.scores(run).items() if s.value is not None}
+        return (run.metrics or {}) | scores
+
 
 @dataclass
-class Experiment:
+class PlannedExperiment:
     """The cells of one experiment. Replicates are not expanded."""
 
     meta: Meta
-    method: Method | None = None
+    options: RunOptions | None = None
     replicates: int = 0
+    protocol: str = ""
     dims: dict[str, list[Any]] = field(default_factory=dict)
     """The labels of `solver`, then of each axis. A searched axis comes last."""
     coords: dict[str, tuple[str, list[Any]]] = field(default_factory=dict)
@@ -87,7 +132,15 @@ class Experiment:
 
     @property
     def timeout(self) -> float | None:
-        return self.method.timeout if self.method else None
+        return self.options.timeout if self.options else None
+
+    def key(self, index: Index) -> Key:
+        return self.points[index[0]].part.id, self.settings[index[1]].part.id, index[2]
+
+    def runs_in(self, runs: Iterable[Run]) -> list[Run]:
+        """Those that are of its data points and settings."""
+        points, settings = ({x.part.id for x in xs} for xs in (self.points, self.settings))
+        return [run for run in runs if run.point in points and run.setting in settings]
 
     def why_infeasible(self, point: int, setting: int) -> str:
         data = self.points[point]
@@ -96,6 +149,7 @@ class Experiment:
     def digest(self) -> str:
         """Changes with anything that shows in the experiment's dataset."""
         ids = [p.part.id for p in self.points] + [s.part.id for s in self.settings]
+        ids += [s.id for s in (self.options.scorer, *self.options.metrics)] if self.options else []
         meta = self.meta.model_dump_json(exclude={"config_file"})
         summary = repr((meta, self.dims, self.replicates, self.timeout, ids))
         combined = blake2b(summary.encode(), digest_size=8)
@@ -110,9 +164,12 @@ class Plan:
     folder: Path
     cluster: Cluster | None
     storage: Storage
-    experiments: list[Experiment]
+    experiments: list[PlannedExperiment]
     codes: dict[str, dict[str, Module]]
 
+    def hashes(self, code: str) -> dict[str, str]:
+        return {name: module.meaning for name, module in self.codes[code].items()}
+
     @property
-    def active(self) -> list[Experiment]:
+    def active(self) -> list[PlannedExperiment]:
         return [experiment for experiment in self.experiments if not experiment.meta.skipped]

@@ -12,15 +12,15 @@ import numpy as np
 from tensorsweep.errors import InputError, MissingDataError
 from tensorsweep.problems.spec import Problem
 from tensorsweep.results.meta import Meta, Metric, SolverInfo
-from tensorsweep.sweep.config import schema as config
+from tensorsweep.sweep.config import schema
 from tensorsweep.sweep.config.grid import Binding
 from tensorsweep.sweep.config.mistakes import at
-from tensorsweep.sweep.config.plugins import Named, find, load_problem
+from tensorsweep.sweep.config.plugins import find, load_problem
 from tensorsweep.sweep.config.routing import RESERVED, Routing
-from tensorsweep.sweep.datasets import store as datasets
-from tensorsweep.sweep.execution import fitting
-from tensorsweep.sweep.planning.builder import Parts, why_impossible
-from tensorsweep.sweep.planning.plan import Experiment, Method, Plan
+from tensorsweep.sweep.datasets.store import store_path
+from tensorsweep.sweep.execution.fitting import Trial
+from tensorsweep.sweep.planning.builder import Builder, why_impossible
+from tensorsweep.sweep.planning.plan import Plan, PlannedExperiment, RunOptions
 from tensorsweep.sweep.planning.presentation import check_presentation
 
 MAX_CELLS = 10_000_000
@@ -31,42 +31,45 @@ SEARCH_RUNS = 100
 def make_plan(path: Path, quick: bool = False) -> Plan:
     name, folder = os.path.relpath(path), path.absolute().parent
     try:
-        written = config.read_config(path, quick)
-        parts = Parts(folder, written.seed)
+        written = schema.read_config(path, quick)
+        builder = Builder(folder, written.seed)
         experiments = []
         for key, experiment in written.experiments.items():
             with at(f"experiments.{key}"):
                 base = {"name": key, "config_file": name, "seed": written.seed, "quick": quick}
-                experiments.append(_plan_experiment(experiment, base, parts))
+                experiments.append(_plan_experiment(experiment, base, builder))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    return Plan(name, folder, written.cluster, written.storage, experiments, parts.codes)
+    return Plan(name, folder, written.cluster, written.storage, experiments, builder.codes)
 
 
-def _plan_experiment(written: config.Experiment, base: dict[str, Any], parts: Parts) -> Experiment:
+def _plan_experiment(
+    written: schema.Experiment, base: dict[str, Any], builder: Builder
+) -> PlannedExperiment:
     with at("problem"):
-        problem, reference = load_problem(written.problem, parts.folder)
+        problem, reference = load_problem(written.problem, builder.folder)
     resolved = written.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     resolved = {
         k: v for k, v in resolved.items() if k not in ("quick", "references", "description")
     }
     meta = Meta(**base, problem=reference, config=resolved, description=written.description)
     try:
-        return _Expansion(written, problem, meta, parts).experiment
+        return _Expansion(written, problem, meta, builder).experiment
     except MissingDataError as error:
         if not written.optional:
             raise
-        return Experiment(meta.model_copy(update={"skipped": str(error)}))
+        return PlannedExperiment(meta.model_copy(update={"skipped": str(error)}))
 
 
 class _Expansion:
     def __init__(
-        self, written: config.Experiment, problem: Problem, meta: Meta, parts: Parts
+        self, written: schema.Experiment, problem: Problem, meta: Meta, builder: Builder
     ) -> None:
-        self.written, self.parts = written, parts
-        self.routing = routing = Routing(written, problem, parts.folder)
-        self.protocol = find("protocol", "own", {"own": problem.protocol}, parts.folder)
-        self.metrics: dict[str, Named] = {}
+        self.written, self.builder = written, builder
+        self.routing = routing = Routing(written, problem, builder.folder)
+        self.protocol = find("protocol", "own", {"own": problem.protocol}, builder.folder)
+        scorer = find("scorer", "own", {"own": problem.scorer or problem.protocol}, builder.folder)
+        scorers = [builder.scorer("the problem's metrics", scorer)]
         for name, extra in written.metrics.items():
             with at(f"metrics.{name}"):
                 taken = name in (*problem.metrics, *RESERVED) or name.startswith(
@@ -74,18 +77,21 @@ class _Expansion:
                 )
                 if taken or not name.isidentifier():
                     raise InputError("give it a new name, of letters, digits and '_'")
-                self.metrics[name] = find("metric", extra.use, {}, parts.folder)
-        method = Method(
+                scorers.append(builder.scorer(name, find("metric", extra.use, {}, builder.folder)))
+        options = RunOptions(
             protocol=self.protocol.reference,
-            metrics={name: named.reference for name, named in self.metrics.items()},
+            scorer=scorers[0],
+            metrics=scorers[1:],
             seed=meta.seed,
             folds=written.validation_folds,
             timeout=written.timeout,
-            store=str(datasets.store_path(meta.name).absolute()),
+            store=str(store_path(meta.name).absolute()),
         )
         dims = {"solver": list(routing.solvers)} | {d: a.labels for d, a in routing.axes.items()}
         replicates = written.replicates or (SEARCH_RUNS if written.search else 1)
-        self.experiment = Experiment(meta, method, replicates, dims, routing.coords)
+        self.experiment = PlannedExperiment(
+            meta, options, replicates, self.protocol.name, dims, routing.coords
+        )
         self._check_size()
         with at("data"):
             data = self._expand_points()
@@ -130,9 +136,8 @@ class _Expansion:
 
     def _expand_points(self) -> dict[str, Any]:
         routing, points = self.routing, self.experiment.points
-        scoring = {"protocol": self.protocol.name} | {k: m.name for k, m in self.metrics.items()}
-        shared = [fitting, *self.protocol.code, *(c for m in self.metrics.values() for c in m.code)]
-        codes = {k: self.parts.code(named.code + shared) for k, named in routing.sources.items()}
+        shared = [Trial, *self.protocol.code]
+        codes = {k: self.builder.code(named.code + shared) for k, named in routing.sources.items()}
         dims, positions = self._positions(routing.data)
         known: dict[str, int] = {}
         notes: dict[str, None] = {}
@@ -141,12 +146,16 @@ class _Expansion:
             source = str(values.pop("source"))
             named = routing.sources[source]
             values = {name: value for name, value in values.items() if name in named.parameters}
-            point, remarks = self.parts.point(named, codes[source], values, scoring)
+            point, remarks = self.builder.point(named, codes[source], values, self.protocol)
             notes |= dict.fromkeys(remarks)
             indices.append(known.setdefault(point.part.id, len(points)))
             if indices[-1] == len(points):
                 points.append(point)
         self.experiment.point_of = np.stack([self._spread(indices, dims)] * len(routing.solvers))
+        assert self.experiment.options
+        scoring = [
+            s.code for s in (self.experiment.options.scorer, *self.experiment.options.metrics)
+        ]
         return {
             "dims": dims,
             "solver_axes": [dim for dim in routing.axes if dim not in dims],
@@ -155,7 +164,11 @@ class _Expansion:
             "ties": {
                 k: (b.leader, b.factor) for k, b in routing.data.items() if b.leader and b.dim
             },
-            "code": {k: v for code in codes.values() for k, v in self._meanings(code).items()},
+            "code": {
+                k: v
+                for code in [*codes.values(), *scoring]
+                for k, v in self._meanings(code).items()
+            },
         }
 
     def _expand_settings(self, data_dims: list[str]) -> dict[str, SolverInfo]:
@@ -168,13 +181,14 @@ class _Expansion:
                 for method in self.protocol.thing.methods:
                     if not hasattr(named.thing, method):
                         raise InputError(f"{named.name} needs a method {method}() for this problem")
-                code = self.parts.code(named.code)
+                code = self.builder.code(named.code)
                 dims, positions = self._positions(solver.bindings)
                 indices = []
                 for values in positions:
-                    setting = self.parts.setting(named, code, values, solver.tune, folds)
+                    setting = self.builder.setting(named, code, values, solver.tune, folds)
                     indices.append(known.setdefault(setting.part.id, len(settings)))
                     if indices[-1] == len(settings):
+                        setting.label = label
                         settings.append(setting)
                 blocks.append(self._spread(indices, dims))
                 if hasattr(named.thing, "check_shape"):
@@ -222,4 +236,4 @@ class _Expansion:
                 experiment.impossible[shape, index] = reason
 
     def _meanings(self, code: str) -> dict[str, str]:
-        return {name: module.meaning for name, module in self.parts.codes[code].items()}
+        return {name: module.meaning for name, module in self.builder.codes[code].items()}

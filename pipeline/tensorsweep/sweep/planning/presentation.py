@@ -5,20 +5,26 @@ from typing import Any
 
 from tensorsweep.errors import InputError
 from tensorsweep.results.meta import Reference, Success
-from tensorsweep.sweep.config import schema as config
+from tensorsweep.sweep.config import schema
 from tensorsweep.sweep.config.mistakes import at, unknown
 from tensorsweep.sweep.config.routing import Routing
-from tensorsweep.sweep.planning.plan import Experiment
+from tensorsweep.sweep.planning.plan import PlannedExperiment
 
 
 def check_presentation(
-    experiment: Experiment, written: config.Experiment, routing: Routing
+    experiment: PlannedExperiment, written: schema.Experiment, routing: Routing
 ) -> None:
     """Check them, and put them in the experiment's `meta`."""
     meta = experiment.meta
     axes = {dim: axis.labels for dim, axis in routing.axes.items()}
     axes |= {name: labels for name, (_, labels) in routing.coords.items()}
-    measures = [*meta.metrics, "seconds", "iterations", *(["success"] if written.success else [])]
+    measures = [
+        *meta.metrics,
+        "seconds",
+        "cpu_seconds",
+        "iterations",
+        *(["success"] if written.success else []),
+    ]
     if written.search and not written.success:
         raise InputError("a search needs a criterion, such as success: {metric: ..., below: 0.1}")
     with at("success"):

@@ -5,22 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorsweep.results.meta import Success
 from tensorsweep.results.status import SCORED
 from tensorsweep.sweep.ledger.records import Key, Run
 from tensorsweep.sweep.ledger.segments import Ledger
 from tensorsweep.sweep.planning import threshold
-from tensorsweep.sweep.planning.plan import Experiment
+from tensorsweep.sweep.planning.plan import Index, PlannedExperiment
 
-Index = tuple[int, int, int]
-"""A run within its experiment: point index, setting index, replicate."""
+Lookup = Callable[[Index], Run | None]
 
 
 @dataclass
 class RunTable:
     """The distinct runs, ordered by replicate and then by instance."""
 
-    experiment: Experiment
+    experiment: PlannedExperiment
     indices: np.ndarray
     """(runs, 3): an `Index` a row."""
     cells: np.ndarray
@@ -39,18 +37,26 @@ class RunTable:
             yield (p, s, replicate), key, experiment.why_infeasible(p, s)
 
 
-def standing(experiment: Experiment) -> Callable[[Run], bool]:
-    return lambda run: run.stands(experiment.timeout)
+def recorded(experiment: PlannedExperiment, ledger: Ledger) -> Lookup:
+    return lambda index: ledger.runs.get(experiment.key(index))
 
 
-def make_run_table(
-    experiment: Experiment, ledger: Ledger, settled: Callable[[Run], bool] = lambda _: True
-) -> RunTable:
-    """A grid's runs are fixed. A search's follow from the outcomes that are `settled`."""
+def decides(experiment: PlannedExperiment, run: Run) -> bool:
+    """Whether a run's success or failure is final, so that a search can go on from it."""
+    assert experiment.options and experiment.meta.success
+    lacking = experiment.options.lacking(run)
+    awaited = any(
+        s is experiment.options.scorer or s.name == experiment.meta.success.metric for s in lacking
+    )
+    return run.stands(experiment.timeout) and not awaited
+
+
+def make_run_table(experiment: PlannedExperiment, lookup: Lookup) -> RunTable:
+    """A grid's runs are fixed. A search's follow from the outcomes that `lookup` gives."""
     points, settings = experiment.point_of[..., None], experiment.setting_of[..., None]
     levels, unplaced = None, 0
     if experiment.meta.searched:
-        levels, unplaced = _place(experiment, ledger, settled)
+        levels, unplaced = _place(experiment, lookup)
         points = np.take_along_axis(experiment.point_of, levels, axis=-1)
         settings = np.take_along_axis(experiment.setting_of, levels, axis=-1)
     sizes = experiment.replicates, len(experiment.points), len(experiment.settings)
@@ -63,10 +69,16 @@ def make_run_table(
     return RunTable(experiment, np.stack([point, setting, replicate], 1), cells, levels, unplaced)
 
 
-def succeeded(run: Run, success: Success) -> bool | None:
-    """None for a run that was scored, but not by this metric."""
-    measures = {"seconds": run.seconds, "iterations": run.iterations, **(run.metrics or {})}
-    value = measures.get(success.metric)
+def succeeded(experiment: PlannedExperiment, run: Run) -> bool | None:
+    """None for a run that was scored, but not by the criterion's metric."""
+    success = experiment.meta.success
+    assert experiment.options and success
+    measures = {
+        "seconds": run.seconds,
+        "cpu_seconds": run.cpu_seconds,
+        "iterations": run.iterations,
+    }
+    value = (measures | experiment.options.values(run)).get(success.metric)
     if run.status not in SCORED:
         return False
     if value is None:
@@ -76,7 +88,9 @@ def succeeded(run: Run, success: Success) -> bool | None:
     return success.above is not None and float(value) > success.above
 
 
-def unit_axis(experiment: Experiment) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+def unit_axis(
+    experiment: PlannedExperiment,
+) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
     """The threshold's axis mapped to [0, 1], and the map back."""
     assert experiment.meta.success and experiment.meta.success.axis
     values = np.array(experiment.dims[experiment.meta.success.axis], float)
@@ -86,9 +100,7 @@ def unit_axis(experiment: Experiment) -> tuple[np.ndarray, Callable[[np.ndarray]
     return (values - low) / span, lambda u: back(low + span * u)
 
 
-def _place(
-    experiment: Experiment, ledger: Ledger, settled: Callable[[Run], bool]
-) -> tuple[np.ndarray, int]:
+def _place(experiment: PlannedExperiment, lookup: Lookup) -> tuple[np.ndarray, int]:
     """Replay every search from the ledger, up to its first round that is not complete.
 
     A round depends only on the rounds before it, so neither the number of workers nor an
@@ -99,15 +111,12 @@ def _place(
     for cell in np.ndindex(levels.shape[:-1]):
         pairs = np.stack([experiment.point_of[cell], experiment.setting_of[cell]], axis=1)
         if (name := pairs.tobytes()) not in searches:  # else broadcast along some axis
-            searches[name] = _search(experiment, pairs.tolist(), ledger, settled)
+            searches[name] = _search(experiment, pairs.tolist(), lookup)
         levels[cell] = searches[name]
     return levels, sum(int((search < 0).sum()) for search in searches.values())
 
 
-def _search(
-    experiment: Experiment, pairs: list[list[int]], ledger: Ledger, settled: Callable[[Run], bool]
-) -> np.ndarray:
-    assert experiment.meta.success
+def _search(experiment: PlannedExperiment, pairs: list[list[int]], lookup: Lookup) -> np.ndarray:
     axis, _ = unit_axis(experiment)
     levels = np.full(experiment.replicates, -1)
     feasible = np.flatnonzero([not experiment.why_infeasible(*pair) for pair in pairs])
@@ -120,9 +129,7 @@ def _search(
         levels[done : done + len(chosen)] = chosen
         for replicate, level in enumerate(chosen, start=done):
             point, setting = pairs[level]
-            ids = experiment.points[point].part.id, experiment.settings[setting].part.id
-            run = ledger.runs.get((*ids, replicate))
-            if run is None or not settled(run):
+            if (run := lookup((point, setting, replicate))) is None:
                 return levels
-            outcomes.append(bool(succeeded(run, experiment.meta.success)))
+            outcomes.append(bool(succeeded(experiment, run)))
     return levels

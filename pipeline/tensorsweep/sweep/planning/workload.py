@@ -2,25 +2,29 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from math import inf
 
 from tensorsweep.errors import InputError
-from tensorsweep.results.status import RETRIED, Status
+from tensorsweep.results.status import RETRIED, SCORED, Status
 from tensorsweep.sweep.config.schema import read_config
 from tensorsweep.sweep.ledger.history import History
+from tensorsweep.sweep.ledger.records import Run
 from tensorsweep.sweep.ledger.segments import Ledger
-from tensorsweep.sweep.planning.plan import LEDGER, Experiment, Plan
-from tensorsweep.sweep.planning.run_table import Index, make_run_table, standing
+from tensorsweep.sweep.planning.plan import LEDGER, Index, Plan, PlannedExperiment
+from tensorsweep.sweep.planning.run_table import decides, make_run_table
 from tensorsweep.sweep.wording import plural
 
 
 @dataclass
 class Workload:
-    experiment: Experiment
+    experiment: PlannedExperiment
     statuses: Counter[Status] = field(default_factory=Counter)
     todo: list[Index] = field(default_factory=list)
     unplaced: int = 0
     """Runs of a search whose place depends on those in `todo`."""
     retries: int = 0
+    unscored: dict[Index, Run] = field(default_factory=dict)
+    """The runs in `todo` whose fit stands, but which a new or edited metric has not scored."""
     stale: Counter[str] = field(default_factory=Counter)
     """By reason."""
     failures: Counter[str] = field(default_factory=Counter)
@@ -34,8 +38,9 @@ class Workload:
         total, infeasible = self.statuses.total(), self.statuses[Status.INFEASIBLE]
         counts = {
             "cached": total - infeasible - self.remaining,
-            "new": self.remaining - self.retries - self.stale.total(),
+            "new": self.remaining - self.retries - self.stale.total() - len(self.unscored),
             "stale": self.stale.total(),
+            "to score": len(self.unscored),
             "to retry": self.retries,
             "infeasible": infeasible,
         }
@@ -44,19 +49,34 @@ class Workload:
         return f"{self.experiment.name}: {plural(total, 'run')}: {shown}{''.join(reasons)}"
 
 
-def find_workload(plan: Plan, experiment: Experiment, ledger: Ledger) -> Workload:
-    stands, history = standing(experiment), History(plan, experiment, ledger)
-    run_table = make_run_table(experiment, ledger, stands)
+def find_workload(
+    plan: Plan, experiment: PlannedExperiment, ledger: Ledger, first_batch: float = inf
+) -> Workload:
+    """A failure recorded from `first_batch` on belongs to this sweep, and is not tried again."""
+    history, options = History(plan, experiment, ledger), experiment.options
+    assert options
+
+    def outcome(index: Index) -> Run | None:
+        run = ledger.runs.get(experiment.key(index))
+        return run if run and (decides(experiment, run) or is_new_failure(run)) else None
+
+    def is_new_failure(run: Run) -> bool:
+        return run.batch >= first_batch and run.status not in SCORED
+
+    run_table = make_run_table(experiment, outcome)
     result = Workload(experiment, unplaced=run_table.unplaced)
     result.statuses[Status.PENDING] += run_table.unplaced
     for index, key, infeasible in run_table:
         run = ledger.runs.get(key)
         status = Status.INFEASIBLE if infeasible else run.status if run else Status.PENDING
         result.statuses[status] += 1
-        if infeasible or (run and stands(run)):
+        stands = run is not None and run.stands(options.timeout)
+        if infeasible or (run and (not options.lacking(run) if stands else is_new_failure(run))):
             continue
         result.todo.append(index)
-        if run:
+        if run and stands:
+            result.unscored[index] = run
+        elif run:
             result.retries += 1
             if status in RETRIED:
                 solver = experiment.settings[index[1]].part.name.rpartition(":")[2]
@@ -70,19 +90,19 @@ def check_names(plan: Plan, ledger: Ledger) -> list[str]:
     """Refuse to overwrite another config's experiment. Return notices of names taken over."""
     notices = []
     for experiment in plan.experiments:
-        claim = ledger.claims.get(experiment.name.lower())
-        if claim is None or claim.config == plan.config:
+        owner = ledger.owners.get(experiment.name.lower())
+        if owner is None or owner.config == plan.config:
             continue
-        same = claim.digest == experiment.digest()
-        if not same and _still_defines(claim.config, claim.experiment):
+        same = owner.digest == experiment.digest()
+        if not same and _still_defines(owner.config, owner.experiment):
             raise InputError(
-                f"{plan.config}: experiments.{experiment.name}: {claim.config} has an experiment "
+                f"{plan.config}: experiments.{experiment.name}: {owner.config} has an experiment "
                 "of that name with results in this folder; rename one, or use another folder"
             )
         if not same:
             notices.append(
                 f"{experiment.name}: replacing the dataset and report that came from "
-                f"{claim.config}, which no longer defines it; its runs stay in {LEDGER}"
+                f"{owner.config}, which no longer defines it; its runs stay in {LEDGER}"
             )
     return notices
 

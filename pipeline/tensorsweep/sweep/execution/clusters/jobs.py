@@ -13,7 +13,7 @@ from tensorsweep.sweep.planning.plan import STATE
 
 SILENCE_SECONDS = 180.0
 _ALIVE = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "COMPLETING", "REQUEUED")
-_HOPELESS = ("PartitionTimeLimit", "PartitionConfig", "BadConstraints", "PerJob", "Invalid")
+_NEVER_STARTS = ("PartitionTimeLimit", "PartitionConfig", "BadConstraints", "PerJob", "Invalid")
 _REAPER = """
 import signal, subprocess, sys
 for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
@@ -36,9 +36,9 @@ class Job:
     """When it last had work; None until a worker of it has connected."""
 
     @property
-    def hopeless(self) -> bool:
+    def never_starts(self) -> bool:
         """Whether it waits for something that will never come."""
-        return self.state == "PENDING" and any(word in self.reason for word in _HOPELESS)
+        return self.state == "PENDING" and any(word in self.reason for word in _NEVER_STARTS)
 
     @property
     def silent(self) -> bool:
@@ -48,7 +48,7 @@ class Job:
     def over(self) -> bool:
         return self.state not in _ALIVE or self.silent
 
-    def last_words(self, lines: int = 1) -> str:
+    def log_tail(self, lines: int = 1) -> str:
         with suppress(OSError):
             return " ".join(self.log.read_text(errors="replace").strip().splitlines()[-lines:])
         return ""

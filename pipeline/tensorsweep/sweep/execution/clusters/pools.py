@@ -34,11 +34,11 @@ class Pool:
         except (OSError, TypeError, ValueError) as error:
             raise SweepError(f"cannot attach to {self.cluster.address}: {error}") from None
 
-    def tend(self, wanted: int, workers: Collection[str], busy: Collection[str]) -> str:
+    def maintain(self, wanted: int, workers: Collection[str], busy: Collection[str]) -> str:
         """Keep about `wanted` workers, given the names of those connected. Say what is awaited."""
         return "" if workers else "waiting for workers to join"
 
-    def epitaph(self, worker: str) -> tuple[str, bool]:
+    def why_lost(self, worker: str) -> tuple[str, bool]:
         """Why a worker went, and whether it was because its time was up."""
         return "its worker was lost", False
 

@@ -101,7 +101,7 @@ class SlurmPool(Pool):
             }
         )
 
-    def tend(self, wanted: int, workers: Collection[str], busy: Collection[str]) -> str:
+    def maintain(self, wanted: int, workers: Collection[str], busy: Collection[str]) -> str:
         now = time.monotonic()
         for name in workers:
             if job := self._job_of(name):
@@ -117,15 +117,15 @@ class SlurmPool(Pool):
             return f"{plural(len(waiting), 'job')} waiting in the queue{why}"
         return "" if workers else "waiting for jobs to start"
 
-    def epitaph(self, worker: str) -> tuple[str, bool]:
+    def why_lost(self, worker: str) -> tuple[str, bool]:
         if (job := self._job_of(worker)) is None:
-            return super().epitaph(worker)
+            return super().why_lost(worker)
         for _ in range(10):  # the worker goes a moment before SLURM says why
             refresh(self._name, [job])
             if job.state not in ("RUNNING", "COMPLETING"):
                 break
             time.sleep(0.3)
-        if expired := job.state == "TIMEOUT" or "DUE TO TIME LIMIT" in job.last_words(50):
+        if expired := job.state == "TIMEOUT" or "DUE TO TIME LIMIT" in job.log_tail(50):
             limit = self._options["walltime"]
             cause = f"it ran past its job's wall time of {limit}; raise cluster.walltime"
         else:
@@ -174,7 +174,7 @@ class SlurmPool(Pool):
 
     def _check_start(self, job: Job) -> None:
         """Raise if jobs can evidently never work."""
-        if job.hopeless:
+        if job.never_starts:
             raise SweepError(
                 f"SLURM will never start job {job.id} ({job.reason}); "
                 "change walltime, memory, queue or account under cluster"
@@ -183,8 +183,8 @@ class SlurmPool(Pool):
             self._failed_starts += 1
         if self._failed_starts < MAX_FAILED_STARTS:
             return
-        cause = f"fail at start ({job.state}: {job.last_words() or 'no output'})"
-        if job.silent or any(word in job.last_words(200) for word in ("Timed out", "timeout")):
+        cause = f"fail at start ({job.state}: {job.log_tail() or 'no output'})"
+        if job.silent or any(word in job.log_tail(200) for word in ("Timed out", "timeout")):
             address = self._cluster.scheduler_address
             cause = f"cannot reach the scheduler at {address}; set host or interface under cluster"
         raise SweepError(f"SLURM jobs {cause}; see {job.log}")

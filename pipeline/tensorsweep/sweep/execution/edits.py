@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 from tensorsweep.errors import InputError
-from tensorsweep.sweep.execution.messages import Setup
+from tensorsweep.sweep.execution.tasks import Setup
 from tensorsweep.sweep.identity.file_hashes import content_hash, stamp
 from tensorsweep.sweep.planning.plan import Point
 
 
-class Guard:
+class EditCheck:
     """Checks every file before any is imported, and each again once it has been."""
 
     def __init__(self, setup: Setup) -> None:

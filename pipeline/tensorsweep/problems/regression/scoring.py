@@ -4,17 +4,37 @@ from typing import Any
 
 import numpy as np
 
-from tensorsweep.errors import InputError
+from tensorsweep.problems.api import Arrays, Instance, Score
 from tensorsweep.problems.regression.designs import inner_products
 from tensorsweep.problems.regression.truth import Truth
+from tensorsweep.problems.supervised.fits import coefficients, mean_coefficients, recorded_fits
+from tensorsweep.problems.supervised.predictions import predict_values
+from tensorsweep.solvers.supervised.regressor import LinearRegressor
+
+LINEAR_TOLERANCE = 1e-4
+"""How far, relative to the response, single precision can put predictions from a linear rule."""
 
 
-def predictions(fitted: Any, X: np.ndarray) -> np.ndarray:
-    """One number for each sample. A column would otherwise broadcast against y."""
-    values = np.asarray(fitted.predict(X), dtype=np.float64)
-    if values.size != len(X):
-        raise InputError(f"predict returned shape {values.shape} for {len(X)} samples")
-    return values.ravel()
+def score(fitted: Any, instance: Instance) -> Score:
+    truth = instance.truth
+    if isinstance(truth, Truth):
+        shape = truth.coef.shape
+        metrics = synthetic_metrics(fitted, coefficients(fitted, shape), truth)
+        return Score(metrics, lambda: _estimate([fitted], shape, truth=truth.coef.astype("f4")))
+    fits = recorded_fits(fitted, instance)
+    folds = [(predict_values(fit, test.X), test.y) for fit, test in zip(fits, truth, strict=True)]
+    predicted, y = map(np.concatenate, zip(*folds, strict=True))
+    variance = float(y.var()) if np.ptp(y) else 0.0
+    return Score(
+        prediction_metrics(float(np.mean((predicted - y) ** 2)), variance),
+        lambda: _estimate(fits, truth.samples.X.shape[1:]),
+        [fit.predictions for fit in fits],
+    )
+
+
+def _estimate(fits: list[Any], shape: tuple[int, ...], **more: np.ndarray) -> Arrays:
+    coef = mean_coefficients(fits, shape)
+    return more if coef is None else {"coef": coef, **more}
 
 
 def prediction_metrics(mean_square: float, variance: float) -> dict[str, float]:
@@ -39,10 +59,10 @@ def synthetic_metrics(fitted: Any, coef: np.ndarray | None, truth: Truth) -> dic
 
 def _intercept(fitted: Any, coef: np.ndarray, truth: Truth) -> float | None:
     """b, if the solver predicts ⟨X, coef⟩ + b. A plug-in has to show that it does."""
-    if getattr(fitted.predict, "__module__", None) == "tensorsweep.solvers.supervised.regressor":
+    if getattr(fitted.predict, "__func__", None) is LinearRegressor.predict:
         return float(fitted.intercept_)
-    offsets = predictions(fitted, truth.probes.copy()) - inner_products(truth.probes, coef)
-    return float(offsets.mean()) if np.ptp(offsets) <= 1e-4 * truth.power**0.5 else None
+    offsets = predict_values(fitted, truth.probes.copy()) - inner_products(truth.probes, coef)
+    return float(offsets.mean()) if np.ptp(offsets) <= LINEAR_TOLERANCE * truth.power**0.5 else None
 
 
 def _sampled_error(fitted: Any, truth: Truth) -> tuple[float, float]:
@@ -50,6 +70,6 @@ def _sampled_error(fitted: Any, truth: Truth) -> tuple[float, float]:
     excess = power = 0.0
     for X in truth.test_blocks():
         response = inner_products(X, truth.coef)
-        excess += float(np.sum((predictions(fitted, X) - response) ** 2))
+        excess += float(np.sum((predict_values(fitted, X) - response) ** 2))
         power += float(response @ response)
     return excess / truth.n_test, power / truth.n_test

@@ -1,12 +1,13 @@
 """What the driver, the workers and their children send each other."""
 
 import secrets
+from math import inf
 
 from msgspec import Struct
 
 from tensorsweep.sweep.identity.fingerprint import Module
 from tensorsweep.sweep.ledger.records import Run
-from tensorsweep.sweep.planning.plan import Method, Plan, Point, Setting
+from tensorsweep.sweep.planning.plan import Index, Plan, Point, RunOptions, Setting
 
 
 class Setup(Struct):
@@ -38,20 +39,37 @@ class Unit(Struct, array_like=True, gc=False):
     settings: list[int]
 
 
+class Keep(Struct):
+    """What is worth sending back besides the record."""
+
+    replicates: int = 0
+    """Estimates are, for replicates below this, while `count` and `nbytes` allow."""
+    count: int = 0
+    nbytes: int = 0
+    fit_seconds: float = inf
+    """A fit is, if it took this long, is within `fit_bytes`, and took `fit_worth` for each byte."""
+    fit_bytes: int = 0
+    fit_worth: float = 0.0
+
+
 class Task(Struct):
-    method: Method
+    options: RunOptions
     points: dict[int, Point]
     settings: dict[int, Setting]
     units: list[Unit]
-    keep_replicates: int
-    """Estimates are sent back for replicates below this, while the next two allow."""
-    keep_count: int
-    keep_bytes: int
+    keep: Keep
+    unscored: dict[Index, tuple[Run, bytes]] = {}
+    """The runs that only lack scores, each with its kept fit if it has one."""
+    refit: bool = True
+    """Whether to fit those again whose kept fit will not do."""
 
 
 class Finished(Struct, tag=True, array_like=True):
     run: Run
     estimate: bytes = b""
+    fit: bytes = b""
+    fitted: bool = True
+    """False if it was scored from a kept fit."""
 
 
 class Changed(Struct, tag=True, array_like=True):

@@ -1,11 +1,36 @@
 """Errors up to each frame's own phase, which amplitudes cannot determine."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from tensorsweep.algebra.operators.base import phase
 from tensorsweep.algebra.tucker_manifold import TuckerTensor
+from tensorsweep.errors import InputError
+from tensorsweep.problems.api import Arrays, Instance, Score
+from tensorsweep.problems.phase_retrieval.protocol import fitted_signal
+from tensorsweep.solvers.parameters import per_mode
+
+
+def score(fitted: Any, instance: Instance) -> Score:
+    truth = instance.truth
+    signal = fitted_signal(fitted, truth.shape)
+    metrics = errors(signal, truth)
+    if (ranks := getattr(fitted, "ranks_", None)) is not None:
+        if np.shape(ranks) != (3,):
+            raise InputError(
+                f"{type(fitted).__name__}.ranks_ must be the ranks along (frames, rows, cols), "
+                f"not {ranks!r}; a matrix model of rank r has (r, rows, cols)"
+            )
+        metrics |= floors(truth, per_mode("ranks_", ranks, truth.shape))
+
+    def estimate() -> Arrays:
+        frames = aligned(signal, truth)
+        single = np.complex64 if np.iscomplexobj(frames) else np.float32
+        return {"signal": frames.astype(single), "truth": truth}
+
+    return Score(metrics, estimate)
 
 
 def aligned(estimate: np.ndarray, truth: np.ndarray) -> np.ndarray:

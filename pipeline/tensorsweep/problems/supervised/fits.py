@@ -1,10 +1,12 @@
-"""Reading the `coef_` of a fitted regressor or classifier, which may be a plug-in."""
+"""What scoring reads from a fitted regressor or classifier, which may be a plug-in."""
 
 from collections.abc import Sequence
 from math import prod
 from typing import Any
 
 import numpy as np
+
+from tensorsweep.problems.api import Instance, prediction_key
 
 Shape = tuple[int, ...]
 
@@ -31,3 +33,21 @@ def mean_coefficients(fits: Sequence[Any], shape: Shape, models: int = 1) -> np.
             return None
         total = total + coef
     return (total / len(fits)).astype(np.float32)
+
+
+class Recorded:
+    """A fit that remembers its predictions, for `Score.predictions`."""
+
+    def __init__(self, fit: Any) -> None:
+        self.fit, self.predictions = fit, dict[str, np.ndarray]()
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self.fit, name)
+        if name not in ("predict", "decision_function", "predict_proba"):
+            return value
+        return lambda X: self.predictions.setdefault(prediction_key(name, X), np.array(value(X)))
+
+
+def recorded_fits(fitted: Any, instance: Instance) -> list[Recorded]:
+    """A fit for each test set of the instance: one, or one a fold if they are pooled."""
+    return [Recorded(fit) for fit in (fitted if instance.pooled else [fitted])]

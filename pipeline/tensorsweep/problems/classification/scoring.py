@@ -1,0 +1,86 @@
+"""A classifier's score: against the true weights, or on test samples."""
+
+from typing import Any
+
+import numpy as np
+
+from tensorsweep.problems.api import Arrays, Instance, Score
+from tensorsweep.problems.classification.metrics import counted_metrics, exact_metrics
+from tensorsweep.problems.classification.model import LinearModel, cosine
+from tensorsweep.problems.splits import Samples
+from tensorsweep.problems.supervised.fits import coefficients, mean_coefficients, recorded_fits
+from tensorsweep.problems.supervised.predictions import Predictions, class_scores, predict_classes
+
+PROBE_SAMPLES = 16
+"""Samples on which a fit shows whether it is linear. One random sample almost surely tells."""
+TEST_ENTRIES = 10**8
+TEST_SAMPLES = (2_000, 20_000)
+"""The size of a drawn test set: as many as `TEST_ENTRIES` allows, within these bounds."""
+
+
+def score(fitted: Any, instance: Instance) -> Score:
+    truth = instance.truth
+    if isinstance(truth, LinearModel):
+        return _against_truth(fitted, truth, len(instance.train))
+    fits, n_classes = recorded_fits(fitted, instance), len(truth.classes)
+    folds = [predict_classes(fit, test, n_classes) for fit, test in zip(fits, truth, strict=True)]
+    if instance.pooled:
+        folds = list(map(_from_training_mean, folds, fits, instance.train))
+    return Score(
+        counted_metrics(folds),
+        lambda: _mean_weights(fits, truth.samples.X.shape[1:], n_classes),
+        [fit.predictions for fit in fits],
+    )
+
+
+def _against_truth(fit: Any, model: LinearModel, n_samples: int) -> Score:
+    coef = coefficients(fit, model.weights.shape)
+    intercept = None if coef is None else _intercept_if_linear(fit, coef, model)
+    if coef is not None and intercept is not None:
+        metrics = exact_metrics(*model.exact_rates(coef, intercept))
+    else:
+        count = int(np.clip(TEST_ENTRIES // model.weights.size, *TEST_SAMPLES))
+        batches = [predict_classes(fit, batch, 2) for batch in model.test_batches(count)]
+        metrics = counted_metrics([Predictions.joined(batches)])
+    if coef is None:
+        return Score(metrics)
+    similarity = cosine(coef, model.weights)
+    metrics |= {"cosine": similarity, "mse": 2 * (1 - similarity) / n_samples}
+    return Score(metrics, lambda: _at_one_scale(coef, model.weights))
+
+
+def _intercept_if_linear(fit: Any, coef: np.ndarray, model: LinearModel) -> float | None:
+    """b, if the fit does classify by ⟨coef, X⟩ + b. A plug-in's `coef_` need not mean that."""
+    batch = next(model.test_batches(PROBE_SAMPLES))
+    X = np.concatenate([np.zeros_like(batch.X[:1]), batch.X])
+    _, predicted, scores = predict_classes(fit, Samples(X, np.zeros(len(X), int)), 2)
+    intercept = float(scores[0, 1])
+    linear = X.reshape(len(X), -1) @ coef.ravel() + intercept
+    tolerance = 1e-4 * (np.linalg.norm(coef) + abs(intercept))
+    agrees = np.abs(scores[:, 1] - linear).max() <= tolerance
+    return intercept if agrees and np.array_equal(predicted, scores[:, 1] > 0) else None
+
+
+def _from_training_mean(fold: Predictions, fit: Any, train: Samples) -> Predictions:
+    """A linear fit's scores without its intercept, so that they compare across folds.
+
+    Holding out a positive sample lowers the intercept. In leave-one-out that alone would give a
+    model that has learnt nothing an AUC of 0 instead of one half.
+    """
+    if getattr(fit, "coef_", None) is None:
+        return fold
+    centre = train.X.mean(axis=0, keepdims=True, dtype=np.float64).astype(train.X.dtype)
+    offset = class_scores(fit, centre)
+    return fold if offset is None else fold._replace(scores=fold.scores - offset)
+
+
+def _mean_weights(fits: list[Any], shape: tuple[int, ...], n_classes: int) -> Arrays:
+    name, models = ("coef", 1) if n_classes == 2 else ("class_coef", n_classes)
+    coef = mean_coefficients(fits, shape, models)
+    return {} if coef is None else {name: coef}
+
+
+def _at_one_scale(coef: np.ndarray, truth: np.ndarray) -> Arrays:
+    """Labels fix only the direction of the weights, so the estimate takes the truth's norm."""
+    scaled = coef * (np.linalg.norm(truth) / (np.linalg.norm(coef) or 1.0))
+    return {"coef": scaled.astype(np.float32), "truth": truth.astype(np.float32)}

@@ -1,0 +1,29 @@
+"""Score a fit. This module is part of every score's fingerprint, so it holds nothing else."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from statistics import fmean
+from typing import Any
+
+from tensorsweep.errors import DivergedError
+from tensorsweep.problems.api import Instance, Score
+
+
+def checked_metrics(score: Score, may_be_infinite: Collection[str]) -> dict[str, float | str]:
+    """The problem's metrics as the ledger holds them. The first tells whether the fit diverged."""
+    metrics = {name: float(value) for name, value in score.metrics.items() if value is not None}
+    name, value = next(iter(metrics.items()), ("", 0.0))
+    if not (math.isfinite(value) or (value == math.inf and name in may_be_infinite)):
+        raise DivergedError(f"{name} is {value}")
+    return {name: stored(value) for name, value in metrics.items()}
+
+
+def measure(metric: Callable[..., Any], fits: Sequence[Any], instance: Instance) -> float | None:
+    """A user's metric. With several folds, its mean over those to which it applies."""
+    values = [metric(fit, fold) for fit, fold in zip(fits, instance.folds(), strict=True)]
+    numbers = [float(value) for value in values if value is not None]
+    return fmean(numbers) if numbers else None
+
+
+def stored(value: float) -> float | str:
+    return value if math.isfinite(value) else str(value)
