@@ -97,7 +97,7 @@ def test_a_fit_that_runs_out_of_rounds_says_so():
         (KSVD(n_atoms=480), InfeasibleError, "along each mode"),
         (BCD(n_atoms=[2, 2, 2]), InputError, "3 entries"),
         (TeFDiL(rank=0), InputError, "rank"),
-        (BCD(coder="fista", alpha=0), InputError, "above 0"),
+        (BCD(coder="fista", alpha=0), InputError, "alpha must be a positive"),
         (STARK(penalty=-1), InputError, "penalty"),
         (SeDiL(coder="lars"), InputError, "omp, fista"),
         (OSubDil(batch_size=0.5), InputError, "batch_size"),
@@ -180,3 +180,16 @@ def test_auto_finds_the_separation_rank(kind, true_rank):
     assert recovered(learner, instance(true_rank=true_rank, noise=0.02)) >= 0.9
     assert learner.chosen_ == {"rank": true_rank}
     assert len(learner.factors_[0]) == true_rank
+
+
+def test_auto_keeps_a_low_rank_on_pure_noise():
+    noise = np.random.default_rng(0).standard_normal((300, 6, 5))
+    assert TeFDiL(rank="auto").fit(noise).chosen_["rank"] <= 2
+
+
+@pytest.mark.parametrize("coder", [Coder("omp", 2, None, 0), Coder("fista", None, None, 0.3)])
+def test_each_sample_has_its_own_cost(coder):
+    rng = np.random.default_rng(0)
+    coding = coder(rng.standard_normal((20, 6)), Dictionary(rng.standard_normal((9, 6)), float))
+    penalties = 2 * coder.alpha * np.abs(coding.codes.toarray()).sum(axis=1)
+    np.testing.assert_allclose(coding.costs, (coding.errors() ** 2).sum(axis=1) + penalties)

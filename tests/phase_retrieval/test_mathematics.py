@@ -6,7 +6,7 @@ from tensorsweep.algebra.operators.dense import Dense
 from tensorsweep.algebra.tucker_manifold import TuckerTensor, dimension
 from tensorsweep.solvers.phase_retrieval.correction.patch_prior import _tiled, denoise
 from tensorsweep.solvers.phase_retrieval.least_squares import along_frames, least_squares
-from tensorsweep.solvers.phase_retrieval.measurements import checked
+from tensorsweep.solvers.phase_retrieval.measurements import check_measurements
 from tensorsweep.solvers.phase_retrieval.spectral import lanczos
 
 pytestmark = pytest.mark.parametrize("dtype", [np.float64, np.complex128])
@@ -18,9 +18,9 @@ def rng():
 
 
 def test_the_gradient_matches_finite_differences(dtype, rng, normal):
-    data, _ = checked(normal(rng, (3, 20, 2, 4), dtype), rng.random((3, 20)))
+    data, _ = check_measurements(normal(rng, (3, 20, 2, 4), dtype), rng.random((3, 20)))
     x, step = normal(rng, (2, 3, 2, 4), dtype)
-    slope = (data.loss_at(x + 1e-6 * step) - data.loss_at(x - 1e-6 * step)) / 2e-6
+    slope = (data.losses(x + 1e-6 * step) - data.losses(x - 1e-6 * step)).mean() / 2e-6
     expected = 2 * np.vdot(data.evaluate(x).gradient, step).real / data.energy
     assert slope == pytest.approx(expected, rel=1e-6)
 
@@ -51,7 +51,7 @@ def test_lanczos_finds_the_largest_algebraic_eigenvalues(dtype, width, rng, norm
 
 def test_least_squares_agrees_with_the_kronecker_form(dtype, rng, normal):
     vectors, b = normal(rng, (6, 15, 2, 3), dtype), normal(rng, (6, 2), dtype)
-    data, _ = checked(vectors, rng.random((6, 15)))
+    data, _ = check_measurements(vectors, rng.random((6, 15)))
     target = data.y * phase(normal(rng, (6, 15), dtype))
     design = np.einsum("kj,kin->kijn", b, vectors.conj().reshape(6, 15, 6)).reshape(90, 12)
     expected = b @ np.linalg.lstsq(design, target.ravel())[0].reshape(2, 6)

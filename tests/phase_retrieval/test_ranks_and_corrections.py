@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tensorsweep.algebra.tucker_manifold import dimension
 from tensorsweep.problems.api import Context
 from tensorsweep.problems.phase_retrieval.footage import Mnist
 from tensorsweep.solvers.phase_retrieval import TSPR, AltGDMin, AltMinLowRaP
@@ -27,6 +28,18 @@ def test_auto_keeps_the_ranks_that_are_given(draw):
     across, within = TSPR(frame_rank=(4, 5)).fit(A, y), TSPR(rank=3).fit(A, y)
     assert (across.chosen_, across.ranks_) == ({"rank": 2}, (2, 4, 5))
     assert (list(within.chosen_), within.ranks_[0]) == (["frame_rank"], 3)
+
+
+@pytest.mark.parametrize("ratio", [0.5, 3])
+def test_auto_picks_a_small_model_for_amplitudes_unrelated_to_the_operator(ratio, draw):
+    shape, tucker, matrix = (24, 10, 9), [], []
+    for seed in range(5):
+        A, y, _ = draw(seed, shape=shape, ratio=ratio)
+        y = np.random.default_rng(seed).permuted(y, axis=1)
+        tucker.append(dimension(shape, TSPR().fit(A, y).ranks_))
+        matrix.append(AltGDMin().fit(A, y).chosen_["rank"])
+    assert max(tucker) < 0.1 * np.prod(shape)
+    assert np.median(matrix) == 1
 
 
 def test_auto_is_near_the_best_fixed_rank(moving_spot, draw, error):

@@ -33,9 +33,9 @@ class TuckerTensor:
         point = cls(*hosvd(tensor, attainable(ranks)))
         for _ in range(sweeps):
             for mode, rank in enumerate(point.core.shape):
-                seen = point._compress(tensor, but=mode)
-                point.factors[mode] = leading_subspace(unfold(seen, mode), rank)
-            point.core = mode_dot(seen, point.factors[-1].conj().T, tensor.ndim - 1)
+                compressed = point._compress(tensor, but=mode)
+                point.factors[mode] = leading_subspace(unfold(compressed, mode), rank)
+            point.core = mode_dot(compressed, point.factors[-1].conj().T, tensor.ndim - 1)
         return point
 
     @cached_property
@@ -45,9 +45,7 @@ class TuckerTensor:
     def truncated(self, ranks: Sequence[int]) -> "TuckerTensor":
         """The nearest point of lower ranks, found within the core."""
         inner = TuckerTensor.nearest(self.core, ranks)
-        return TuckerTensor(
-            inner.core, [a @ b for a, b in zip(self.factors, inner.factors, strict=True)]
-        )
+        return TuckerTensor(inner.core, list(map(np.matmul, self.factors, inner.factors)))
 
     def along_core(self, tensor: np.ndarray) -> np.ndarray:
         """The orthogonal projection on the tensors that differ from this in the core alone."""
@@ -72,9 +70,7 @@ class TuckerTensor:
         Gram matrix, so weak components survive single precision.
         """
         factors = [np.linalg.qr(self._loadings(tensor, mode))[0] for mode in range(tensor.ndim)]
-        return TuckerTensor(
-            multi_mode_dot(tensor, [factor.conj().T for factor in factors]), factors
-        )
+        return TuckerTensor(multi_mode_dot(tensor, [f.conj().T for f in factors]), factors)
 
     @cached_property
     def _row_spaces(self) -> list[np.ndarray]:

@@ -1,14 +1,11 @@
 """Linear maps that measure each frame of a stack with sampling vectors of its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from tensorsweep.errors import InputError
-
-CACHE_BYTES = 8 << 20
 
 
 def phase(values: np.ndarray) -> np.ndarray:
@@ -75,11 +72,6 @@ class Operator(ABC):
             vectors[:, i] = self.adjoint(unit)
         return vectors
 
-    def blocks(self) -> Iterator[slice]:
-        """Runs of frames that stay in cache while an iteration works on them alone."""
-        step = max(CACHE_BYTES // self.frame_bytes, 1)
-        return (slice(start, start + step) for start in range(0, self.shape[0], step))
-
     def forward_adjoint(
         self, x: np.ndarray, weight: np.ndarray, target: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -102,11 +94,9 @@ class Operator(ABC):
 
     def normal_shared(self, basis: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """Σ_k A_k diag(weight[k]) A_k* applied to each of the images in `basis`."""
-        stack, nothing = (self.shape[0], *self.shape[2:]), np.zeros_like(weight)
-        trips = (
-            self.forward_adjoint(np.broadcast_to(image, stack), weight, nothing) for image in basis
-        )
-        return np.stack([product.sum(axis=0) for _, product in trips])
+        stack, no_target = (self.shape[0], *self.shape[2:]), np.zeros_like(weight)
+        stacks = (np.broadcast_to(image, stack) for image in basis)
+        return np.stack([self.forward_adjoint(x, weight, no_target)[1].sum(axis=0) for x in stacks])
 
 
 class Subset(Operator):

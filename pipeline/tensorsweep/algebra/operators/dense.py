@@ -53,13 +53,10 @@ class Dense(Operator):
     def forward_adjoint(
         self, x: np.ndarray, weight: np.ndarray, target: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        from tensorsweep.algebra.operators.fused import (
-            complex_forward_adjoint,
-            real_forward_adjoint,
-        )
+        from tensorsweep.algebra.operators import fused  # numba is slow to import.
 
         real = np.finfo(self.dtype).dtype
-        trip = complex_forward_adjoint if self.dtype.kind == "c" else real_forward_adjoint
+        kernel = fused.complex_kernel if self.dtype.kind == "c" else fused.real_kernel
         z, product = np.empty(self.shape[:2], self.dtype), np.zeros(x.shape, self.dtype)
         inputs = [self._rows.view(real), self._flat(x).view(real)]
         inputs += [np.ascontiguousarray(array, real).view() for array in (weight, target)]
@@ -67,7 +64,7 @@ class Dense(Operator):
             # One compiled signature then serves read-only and writeable arrays alike.
             view.flags.writeable = False
         for frame in zip(*inputs, z.view(real), self._flat(product).view(real), strict=True):
-            trip(*frame)
+            kernel(*frame)
         return z, product
 
     def forward_shared(self, basis: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ _REORDER = {"reassoc", "contract", "nsz"}
 
 
 @kernel(fastmath=_REORDER)
-def real_forward_adjoint(
+def real_kernel(
     rows: np.ndarray,
     x: np.ndarray,
     weight: np.ndarray,
@@ -47,7 +47,7 @@ def real_forward_adjoint(
 
 
 @kernel(fastmath=_REORDER)
-def complex_forward_adjoint(
+def complex_kernel(
     rows: np.ndarray,
     x: np.ndarray,
     weight: np.ndarray,
@@ -60,9 +60,9 @@ def complex_forward_adjoint(
     As pairs, Re z is a real inner product with x, and Im z one with −jx.
     """
     last, quarter = len(rows) - 1, (len(rows) + 3) // 4
-    turned, quadrature = np.empty_like(product), np.zeros_like(product)
+    rotated, quadrature = np.empty_like(product), np.zeros_like(product)
     for j in range(0, len(x), 2):
-        turned[j], turned[j + 1] = x[j + 1], -x[j]
+        rotated[j], rotated[j + 1] = x[j + 1], -x[j]
     residual = np.zeros((4, 2), rows.dtype)
     a0 = a1 = a2 = a3 = rows[0]
     for i in range(quarter + 1):
@@ -73,10 +73,10 @@ def complex_forward_adjoint(
         q0, q1, q2, q3 = residual[0, 1], residual[1, 1], residual[2, 1], residual[3, 1]
         s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = rows.dtype.type(0)
         for j in range(len(x)):
-            s0, t0 = s0 + a0[j] * x[j], t0 + a0[j] * turned[j]
-            s1, t1 = s1 + a1[j] * x[j], t1 + a1[j] * turned[j]
-            s2, t2 = s2 + a2[j] * x[j], t2 + a2[j] * turned[j]
-            s3, t3 = s3 + a3[j] * x[j], t3 + a3[j] * turned[j]
+            s0, t0 = s0 + a0[j] * x[j], t0 + a0[j] * rotated[j]
+            s1, t1 = s1 + a1[j] * x[j], t1 + a1[j] * rotated[j]
+            s2, t2 = s2 + a2[j] * x[j], t2 + a2[j] * rotated[j]
+            s3, t3 = s3 + a3[j] * x[j], t3 + a3[j] * rotated[j]
             c0, c1, c2, c3 = b0[j], b1[j], b2[j], b3[j]
             product[j] += r0 * c0 + r1 * c1 + r2 * c2 + r3 * c3
             quadrature[j] += q0 * c0 + q1 * c1 + q2 * c2 + q3 * c3

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from tensorsweep.algebra.separable import Factors, kronecker_sum, lengths, unit
 
 # Below this many entries, one dense product is faster than two small ones through the factors.
-SMALL = 16_384
+MIN_FACTORED_SIZE = 16_384
 
 
 class Dictionary:
@@ -52,7 +52,12 @@ class Dictionary:
     def _halves(self) -> tuple[np.ndarray, np.ndarray] | None:
         """(A, B) with atoms = A ⊗ B. Merging the later modes keeps BLAS's matrices wide."""
         factors, dtype = self.factors, self.atoms.dtype
-        if factors is None or len(factors) < 2 or len(factors[0]) > 1 or self.atoms.size < SMALL:
+        if (
+            factors is None
+            or len(factors) < 2
+            or len(factors[0]) > 1
+            or self.atoms.size < MIN_FACTORED_SIZE
+        ):
             return None
         rest = reduce(np.kron, [factor[0] for factor in factors[1:]])
         return factors[0][0].astype(dtype), rest.astype(dtype)

@@ -12,13 +12,13 @@ from tensorsweep.solvers.coding.atoms import Dictionary
 BLOCK = 256
 
 
-def energies(signals: np.ndarray) -> np.ndarray:
+def squared_norms(signals: np.ndarray) -> np.ndarray:
     """The squared norm of each row, in float64."""
     with np.errstate(over="ignore", under="ignore"):
         squares = np.vecdot(signals, signals).astype(np.float64)
     # Only squares that left float32's range need the slower sum.
-    odd = np.flatnonzero((squares < 1e-25) | (squares > 1e35))
-    squares[odd] = np.square(signals[odd], dtype=np.float64).sum(axis=1)
+    extreme = np.flatnonzero((squares < 1e-25) | (squares > 1e35))
+    squares[extreme] = np.square(signals[extreme], dtype=np.float64).sum(axis=1)
     return squares
 
 
@@ -37,7 +37,7 @@ def code_in_blocks(
     `limit` atoms each to `taken` and `weights`, updates `residuals` and `counts` at `rows`, and
     returns how many atoms it appended.
     """
-    residuals, counts = energies(signals), np.zeros(len(signals) + 1, np.int64)
+    residuals, counts = squared_norms(signals), np.zeros(len(signals) + 1, np.int64)
     active = np.flatnonzero(residuals > negligible)
     taken, weights = np.empty(BLOCK * limit, np.int32), np.empty(BLOCK * limit, signals.dtype)
     indices, data = [taken[:0]], [weights[:0]]

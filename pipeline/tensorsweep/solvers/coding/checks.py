@@ -7,6 +7,8 @@ import numpy as np
 from tensorsweep.errors import InputError
 from tensorsweep.solvers.parameters import count
 
+MAX_CHANNELS = 4  # RGBA. A longer last axis is taken for space.
+
 
 def as_real(name: str, values: Any) -> np.ndarray:
     """`values` as an array of finite real numbers, in the dtype that it has."""

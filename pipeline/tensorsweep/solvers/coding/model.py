@@ -13,13 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 from tensorsweep.algebra.separable import Factors, overcomplete_dct
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.coding.atoms import Dictionary
-from tensorsweep.solvers.coding.blocks import energies
-from tensorsweep.solvers.coding.checks import as_samples, mode_counts
+from tensorsweep.solvers.coding.blocks import squared_norms
+from tensorsweep.solvers.coding.checks import MAX_CHANNELS, as_samples, mode_counts
 from tensorsweep.solvers.coding.coder import Coder
 from tensorsweep.solvers.parameters import count, one_of, positive
 
 # The coders hold the Gram matrix, and the updates factor one of its size.
-MOST_ATOMS = 8192
+MAX_ATOMS = 8192
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -58,13 +58,12 @@ class SparseModel(TransformerMixin, BaseEstimator):
             self._grid(shape)
         if self.max_residual is not None:
             positive("max_residual", self.max_residual, zero=True)
-        if not positive("alpha", self.alpha, zero=True):
-            raise InputError("alpha must be above 0, or the codes would not be sparse")
+        positive("alpha", self.alpha)
         one_of("coder", self.coder, ("omp", "fista"))
 
     def transform(self, X: np.ndarray) -> csr_array:
         """The sparse codes (n, p) of the samples `X`."""
-        signals = self._signals(X)
+        signals = self._as_rows(X)
         return self.coder_(signals, self._dictionary(signals.dtype)).codes
 
     def inverse_transform(self, X: np.ndarray | csr_array) -> np.ndarray:
@@ -76,12 +75,13 @@ class SparseModel(TransformerMixin, BaseEstimator):
 
     def _grid(self, shape: Sequence[int]) -> tuple[int, ...]:
         if self.n_atoms is None:
-            grid = (*(2 * size for size in shape[:-1]), shape[-1] * (1 if shape[-1] <= 4 else 2))
+            last = shape[-1] if shape[-1] <= MAX_CHANNELS else 2 * shape[-1]
+            grid = (*(2 * size for size in shape[:-1]), last)
         else:
             grid = mode_counts("n_atoms", self.n_atoms, len(shape))
-        if prod(grid) > MOST_ATOMS:
+        if prod(grid) > MAX_ATOMS:
             raise InfeasibleError(
-                f"{grid} makes {prod(grid)} atoms, and a dictionary may have {MOST_ATOMS}; lower "
+                f"{grid} makes {prod(grid)} atoms, and a dictionary may have {MAX_ATOMS}; lower "
                 "n_atoms, which counts the atoms along each mode"
             )
         if (self.sparsity or 0) > prod(grid):
@@ -95,32 +95,33 @@ class SparseModel(TransformerMixin, BaseEstimator):
     def _cosines(self) -> Factors:
         return [overcomplete_dct(p, m)[None] for p, m in zip(self.grid_, self.shape_, strict=True)]
 
-    def _begin(self, X: np.ndarray) -> np.ndarray:
+    def _prepare_fit(self, X: np.ndarray) -> np.ndarray:
         """Check everything and set up a fit. Returns the samples as rows."""
         samples = as_samples("the samples", X)
         self.check_shape(samples.shape[1:])
         self.shape_, self.grid_ = samples.shape[1:], self._grid(samples.shape[1:])
         self.n_features_in_ = prod(self.shape_)
         signals = samples.reshape(len(samples), -1)
-        energy = 4 * self.max_residual if self.max_residual else energies(signals).mean()
+        energy = 4 * self.max_residual if self.max_residual else squared_norms(signals).mean()
         level = float(np.sqrt(energy / signals.shape[1]))
         self.coder_ = Coder(self.coder, self.sparsity, self.max_residual, self.alpha * level)
         self.chosen_: dict[str, int] = {}
         if self.coder == "omp" and self.sparsity is None and not self.max_residual:
-            self._choose(min(2, self.n_features_in_ // 8) or 1)
+            # Learning starts best from very sparse codes; `choose_sparsity` revises this.
+            self._set_sparsity(min(2, self.n_features_in_ // 8) or 1)
         return signals
 
-    def _choose(self, sparsity: int) -> None:
+    def _set_sparsity(self, sparsity: int) -> None:
         self.chosen_, self.coder_ = {"sparsity": sparsity}, replace(self.coder_, sparsity=sparsity)
 
-    def _signals(self, X: np.ndarray) -> np.ndarray:
+    def _as_rows(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self, "components_")
         samples = as_samples("the samples", X)
         if samples.shape[1:] != self.shape_:
             raise InputError(f"the samples have shape {samples.shape[1:]}, not {self.shape_}")
         return samples.reshape(len(samples), -1)
 
-    def _keep(self, dictionary: Dictionary) -> Self:
+    def _store(self, dictionary: Dictionary) -> Self:
         self.components_, self.factors_ = dictionary.atoms, dictionary.factors
         self.n_parameters_ = sum(part.size for part in self.factors_ or [self.components_])
         return self

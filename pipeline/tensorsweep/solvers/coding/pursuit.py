@@ -101,12 +101,12 @@ def _pursue_block(
         k = 0
         while k < limit:
             j = _find(alpha, top)
-            fresh = np.float64(gram[j, j])
+            unexplained = np.float64(gram[j, j])
             for i in range(k):
-                fresh -= basis[i, j] * basis[i, j]
-            if fresh <= 256 * eps:
+                unexplained -= basis[i, j] * basis[i, j]
+            if unexplained <= 256 * eps:  # The atom is in the span of those taken, up to rounding.
                 break
-            pivot = np.sqrt(fresh)
+            pivot = np.sqrt(unexplained)
             step = alpha[j] / pivot
             if np.float64(alpha[j]) ** 2 <= rounding:
                 break

@@ -11,13 +11,19 @@ import numpy as np
 
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.coding.atoms import Dictionary
-from tensorsweep.solvers.coding.checks import as_real
+from tensorsweep.solvers.coding.checks import MAX_CHANNELS, as_real
 from tensorsweep.solvers.coding.learner_api import learned_dictionary, set_defaults
 from tensorsweep.solvers.coding.pursuit import pursue
 from tensorsweep.solvers.denoising.noise import estimate_sigma, noisy_channels, warn_of_outliers
 from tensorsweep.solvers.denoising.patches import Average, Patches
 from tensorsweep.solvers.denoising.refinement import refine_image
 from tensorsweep.solvers.parameters import count, per_mode, positive
+
+MAX_PATCH_SIZE = 2048  # Larger patches need more atoms than a dictionary may have.
+GREY_MARGIN = 0.15  # c − 1 for 8×8 grey patches, from Elad and Aharon's K-SVD denoising.
+MARGIN_DECAY = 5 / 6  # The power of the size that gives the empirical c = 1.06 for 8×8×3.
+MAX_MARGIN = 0.4  # For patches of a few pixels, where that power law would remove the signal.
+PILOT_DIVISOR = 3  # A pilot keeps more detail, as the Wiener filters remove its extra noise.
 
 
 @dataclass(eq=False)
@@ -31,8 +37,7 @@ class Denoiser:
     n_patches : training patches.
     patch : their side, or one for each spatial axis. By default 8, or 4 in a volume, or the
         image's size where that is less.
-    gain : c in OMP's rule to stop, ‖residual‖ ≤ cσ√m. By default it follows the patch's size m:
-        1.15 for grey and 1.06 for colour, and nearer 1 when refining.
+    gain : c in OMP's rule to stop, ‖residual‖ ≤ cσ√m. By default 1 + 0.15 (64/m)^(5/6).
     colour : whether the last axis holds channels. By default, if it is a third axis of up to 4.
     random_state : the seed of the sample of patches.
 
@@ -68,8 +73,10 @@ class Denoiser:
         else:
             window = per_mode("patch", self.patch, extent)
         sample = (*window, *shape[len(extent) :])
-        if prod(sample) > 2048:
-            raise InfeasibleError(f"patches of {sample} have over 2048 entries; lower patch")
+        if prod(sample) > MAX_PATCH_SIZE:
+            raise InfeasibleError(
+                f"patches of {sample} have over {MAX_PATCH_SIZE} entries; lower patch"
+            )
         return sample
 
     def patch_count(self, shape: Sequence[int]) -> int:
@@ -113,6 +120,7 @@ class Denoiser:
             if may_be_noisy:
                 warn_of_outliers(pixels, low, high)
             return pixels.astype(dtype)
+        # Noise alone spans over 2σ in all but the smallest arrays.
         if pixels.size >= 64 and 0 < high - low < 2 * self.sigma_:
             warnings.warn(
                 f"values from {low:.3g} to {high:.3g} cannot hold noise of sigma "
@@ -148,16 +156,19 @@ class Denoiser:
             rows, estimates = patches.centred(scaled, corners)
             codes, _ = pursue(rows, dictionary, bound)
             estimates += codes @ dictionary.atoms
-            # Each atom carries its share of the noise into the estimate.
+            # Inverse variances: each atom keeps σ² of the noise, and 3 stands for the means.
             weights = 1 / (3 + np.diff(codes.indptr)) if self.refine else np.ones(len(corners))
             average.add(corners, estimates, weights)
         return average.finish()
 
     def _bound(self, size: int, as_pilot: bool) -> float:
-        """c²m. The norm of a larger patch's noise varies less, so its c can be nearer 1."""
-        margin = min(0.15 * (64 / size) ** (5 / 6), 0.4) / (3 if as_pilot else 1)
+        """c²m. The norm of a larger patch's noise varies less, so its c is nearer 1."""
+        margin = min(GREY_MARGIN * (8 * 8 / size) ** MARGIN_DECAY, MAX_MARGIN)
+        margin /= PILOT_DIVISOR if as_pilot else 1
         return size * (1 + margin if self.gain is None else self.gain) ** 2
 
     def _extent(self, shape: Sequence[int]) -> tuple[int, ...]:
-        colour = len(shape) > 2 and shape[-1] <= 4 if self.colour is None else self.colour
+        colour = (
+            len(shape) > 2 and shape[-1] <= MAX_CHANNELS if self.colour is None else self.colour
+        )
         return tuple(shape[:-1] if colour else shape)

@@ -7,6 +7,10 @@ import numpy as np
 from tensorsweep.errors import InputError
 from tensorsweep.solvers.denoising.patches import Patches
 
+SIDE, VOLUME_SIDE = 7, 4  # About 50 dimensions, of which an image's structure fills few.
+N_PATCHES, MIN_PER_DIMENSION = 30_000, 20  # With fewer, sampling error spreads the eigenvalues.
+DEVIATIONS = 4  # A smooth patch's variance is within this many standard errors of the noise's.
+
 
 def noisy_channels(image: np.ndarray) -> dict[int, list[int]]:
     """Each varying channel of (*extent, channels), with all those that equal it."""
@@ -34,9 +38,9 @@ def warn_of_outliers(image: np.ndarray, low: float, high: float) -> None:
 def estimate_sigma(image: np.ndarray) -> float:
     """The noise's standard deviation in an array (*extent, channels), over its varying channels."""
     extent = image.shape[:-1]
-    side = 7 if len(extent) < 3 else 4
+    side = SIDE if len(extent) < 3 else VOLUME_SIDE
     patches = Patches(extent, [min(side, max(size // 4, 1)) for size in extent], 1)
-    corners = patches.sample(30_000, np.random.default_rng(0))
+    corners = patches.sample(N_PATCHES, np.random.default_rng(0))
     variances = []
     for channel in np.moveaxis(image, -1, 0):
         low, span = float(channel.min()), float(channel.max()) - float(channel.min())
@@ -54,16 +58,16 @@ def _variance(rows: np.ndarray) -> float:
     # Saturated or masked regions hold no noise, and would dilute the rest.
     rows = rows[rows.min(axis=1) < rows.max(axis=1)]
     size, spreads = rows.shape[1], rows.var(axis=1)
-    variance = _floor(rows)
-    for _ in range(3):
-        calm = rows[spreads < variance * (1 + 4 * np.sqrt(2 / size))]
-        if len(calm) < 20 * size:
+    variance = _noise_floor(rows)
+    for _ in range(3):  # The selection and the estimate refine each other.
+        smooth = rows[spreads < variance * (1 + DEVIATIONS * np.sqrt(2 / size))]
+        if len(smooth) < MIN_PER_DIMENSION * size:
             break
-        variance = _floor(calm)
+        variance = _noise_floor(smooth)
     return variance
 
 
-def _floor(rows: np.ndarray) -> float:
+def _noise_floor(rows: np.ndarray) -> float:
     """The level of the spectrum's flat end: its longest tail whose mean is not above its median.
 
     Structure fills a few principal directions of the patches, and noise fills all.

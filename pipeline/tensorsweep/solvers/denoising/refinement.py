@@ -15,14 +15,19 @@ from tensorsweep.solvers.denoising.patches import Average, Patches
 
 Filter = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From noisy and pilot groups (groups, members, m) to estimates, and a weight for each group."""
+# A patch's side, the stride between groups and the search box's side. A volume's are smaller, so
+# that its patches and boxes hold about as many entries as a picture's.
+PICTURE, VOLUME = (6, 4, 32), (4, 3, 9)
+DCT_GROUP, COVARIANCE_GROUP = 16, 32  # A covariance needs more members than a fixed basis.
 
 
 def refine_image(noisy: np.ndarray, pilot: np.ndarray) -> np.ndarray:
     """Filter in the groups' DCT, and with that as the pilot, in each group's own covariance."""
     *extent, channels = noisy.shape
-    side, stride, reach = (6, 4, 32) if len(extent) < 3 else (4, 3, 9)
+    side, stride, reach = PICTURE if len(extent) < 3 else VOLUME
     patches = Patches(extent, [min(side, size) for size in extent], channels)
-    for members, method in ((16, _cosine_filter(patches)), (32, _covariance_filter)):
+    filters = (DCT_GROUP, _cosine_filter(patches)), (COVARIANCE_GROUP, _covariance_filter)
+    for members, method in filters:
         average = Average(patches)
         for groups in similar_patches(pilot.mean(axis=-1), patches, stride, reach, members):
             corners = groups.ravel()

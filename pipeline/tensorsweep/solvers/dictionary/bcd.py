@@ -24,18 +24,18 @@ class BCD(LowRankLearner):
     def _update(self, coding: Coding) -> Dictionary:
         rank, scales = self.rank_, coding.dictionary.scales
         factors = list(coding.dictionary.factors or ())
-        second, cross = coding.moments(self.damping)
+        gram, cross = coding.moments(self.damping)
         # The codes of the unnormalised sum are X / scales.
-        second = rearrange(second / scales / scales[:, None], self.grid_, self.grid_)
+        gram = rearrange(gram / scales / scales[:, None], self.grid_, self.grid_)
         cross = rearrange(cross / scales[:, None], self.grid_, self.shape_)
         for mode, (p, m) in enumerate(zip(self.grid_, self.shape_, strict=True)):
             others = factors[:mode] + factors[mode + 1 :]
             grams = [factor[:, None] @ factor.swapaxes(1, 2) for factor in others]
-            normal = contract(second, mode, grams, rank * rank)
+            normal = contract(gram, mode, grams, rank * rank)
             normal = normal.reshape(rank, rank, p, p).swapaxes(1, 2).reshape(rank * p, rank * p)
             target = contract(cross, mode, others, rank).reshape(-1, m)
-            # Surplus terms make the equations singular; this keeps them where they are.
-            pull = 1e-9 * normal.diagonal().max()
-            solve = positive_solver(normal + pull * np.eye(rank * p))
-            factors[mode] = solve(target + pull * factors[mode].reshape(-1, m)).reshape(rank, p, m)
+            # Surplus terms make the equations singular; a ridge at rounding level holds them.
+            ridge = 1e-9 * normal.diagonal().max()
+            solve = positive_solver(normal + ridge * np.eye(rank * p))
+            factors[mode] = solve(target + ridge * factors[mode].reshape(-1, m)).reshape(rank, p, m)
         return Dictionary.from_factors(factors, coding.signals.dtype)

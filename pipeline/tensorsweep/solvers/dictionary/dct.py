@@ -16,10 +16,10 @@ class DCT(SparseModel):
 
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         """Build the dictionary for samples of the shape of `X`'s."""
-        signals = self._begin(X)
+        signals = self._prepare_fit(X)
         dictionary = Dictionary.from_factors(self._cosines(), signals.dtype)
         if self.chosen_:
-            self._choose(choose_sparsity(signals, dictionary))
-        self._keep(dictionary)
+            self._set_sparsity(choose_sparsity(signals, dictionary))
+        self._store(dictionary)
         self.n_parameters_, self.n_iter_, self.converged_, self.trace_ = 0, 0, True, np.empty(0)
         return self

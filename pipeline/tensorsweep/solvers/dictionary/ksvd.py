@@ -10,10 +10,9 @@ from tensorsweep.algebra.separable import unit
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.coder import Coding
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
-from tensorsweep.solvers.dictionary.reseeding import split_atoms
+from tensorsweep.solvers.dictionary.reseeding import JITTER, split_atoms
 
-# Atoms with a larger inner product than this count as the same.
-DUPLICATE = 0.995
+DUPLICATE = 0.995  # Atoms with a larger inner product, under 6° apart, count as the same.
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -32,18 +31,17 @@ class KSVD(DictionaryLearner):
         if self.init == "dct":
             return Dictionary(super()._start(signals).atoms, signals.dtype)
         drawn = unit(signals[np.resize(self._rng.permutation(len(signals)), prod(self.grid_))])
-        return Dictionary(
-            drawn + 0.01 * unit(self._rng.standard_normal(drawn.shape)), signals.dtype
-        )
+        jitter = JITTER * unit(self._rng.standard_normal(drawn.shape))
+        return Dictionary(drawn + jitter, signals.dtype)
 
     def _update(self, coding: Coding) -> Dictionary:
         atoms, users = coding.dictionary.atoms.copy(), coding.codes.tocsc()
         _sweep(atoms, users.indptr, users.indices, users.data, coding.errors())
         repeated = np.triu(np.abs(coding.dictionary.gram) > DUPLICATE, 1).any(axis=0)
-        spare = np.flatnonzero(repeated | (coding.energies == 0))
-        worst = np.argsort(-coding.residuals)[: len(spare)]
+        replaced = np.flatnonzero(repeated | (coding.energies == 0))
+        worst = np.argsort(-coding.residuals)[: len(replaced)]
         worst = worst[coding.residuals[worst] > (self.max_residual or 0)]
-        atoms[spare[: len(worst)]] = coding.signals[worst]
+        atoms[replaced[: len(worst)]] = coding.signals[worst]
         return Dictionary(atoms, atoms.dtype)
 
     def _escape(self, coding: Coding, failures: int) -> Dictionary:
@@ -61,18 +59,18 @@ def _sweep(
     """Update each atom in turn, keeping `errors` equal to Y − XD."""
     m = atoms.shape[1]
     for atom in range(len(atoms)):
-        pull = np.zeros(m)
+        direction = np.zeros(m)
         for entry in range(pointers[atom], pointers[atom + 1]):
             user, value = users[entry], values[entry]
             for i in range(m):
                 errors[user, i] += value * atoms[atom, i]
-                pull[i] += np.float64(value) * errors[user, i]
+                direction[i] += np.float64(value) * errors[user, i]
         square = 0.0
         for i in range(m):
-            square += pull[i] * pull[i]
+            square += direction[i] * direction[i]
         if square > 0:
             for i in range(m):
-                atoms[atom, i] = pull[i] / np.sqrt(square)
+                atoms[atom, i] = direction[i] / np.sqrt(square)
         for entry in range(pointers[atom], pointers[atom + 1]):
             user, value = users[entry], errors.dtype.type(0)
             for i in range(m):

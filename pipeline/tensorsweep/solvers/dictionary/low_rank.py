@@ -10,12 +10,16 @@ from sklearn.exceptions import ConvergenceWarning
 
 from tensorsweep.algebra.separable import Factors, unit
 from tensorsweep.solvers.coding.atoms import Dictionary
-from tensorsweep.solvers.coding.blocks import energies
-from tensorsweep.solvers.coding.coder import Coder, Coding
-from tensorsweep.solvers.dictionary.learner import DictionaryLearner
+from tensorsweep.solvers.coding.blocks import squared_norms
+from tensorsweep.solvers.coding.coder import Coding
+from tensorsweep.solvers.dictionary.learner import ESCAPE_GAIN, DictionaryLearner
 from tensorsweep.solvers.parameters import count, is_auto, positive
+from tensorsweep.solvers.search import Candidate, Search, growing
 
-_HIGHER_RANKS = (2, 3, 4, 6, 8, 12, 16, 24, 32)
+FOLDS = 5  # "auto" holds out one sample in this many.
+MAX_RANK = 32  # The highest that "auto" tries. BCD's equations grow with the rank's square.
+EXTRA_TERMS = 0.1  # The norm of the start's further terms together, beside 1 for the first.
+RESTART_EVERY = 3  # Splits cannot mend wrongly paired terms, so each third escape starts afresh.
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -40,9 +44,9 @@ class LowRankLearner(DictionaryLearner):
 
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         """Learn a dictionary from the samples `X` of shape (n, *shape)."""
-        signals = self._begin(X)
+        signals = self._prepare_fit(X)
         self.rank_: int = 1 if isinstance(self.rank, str) else self.rank
-        if is_auto(self.rank) and len(signals) >= 5 and len(self.shape_) > 1:
+        if is_auto(self.rank) and len(signals) >= FOLDS and len(self.shape_) > 1:
             # A fresh start could end in a local minimum that the validated fit avoided.
             best = self._best_validated(signals.reshape(-1, *self.shape_))
             self.rank_ = best.rank_
@@ -55,44 +59,39 @@ class LowRankLearner(DictionaryLearner):
         return self
 
     def _best_validated(self, samples: np.ndarray) -> Self:
-        """Raise the rank until twice running it codes a held-out fifth no better."""
+        """The fit, from rank 1 up, that best codes held-out samples."""
         shuffled = np.random.default_rng(self.random_state).permutation(samples)
-        held, training = np.split(shuffled, [len(samples) // 5])
+        held, training = np.split(shuffled, [len(samples) // FOLDS])
         signals = held.reshape(len(held), -1)
-        exact = 100 * np.finfo(signals.dtype).eps * energies(signals).sum()
 
-        def cost(fit: Self, coder: Coder) -> float:
-            return coder(signals, fit._dictionary(signals.dtype)).cost + exact
+        def candidate(rank: int, _: Self | None) -> Candidate[int, Self]:
+            fit = first if rank == 1 else replace(self, rank=rank).fit(training)
+            # One coder scores all: a fit that chose more atoms a sample would win by that alone.
+            return Candidate(rank, fit, first.coder_(signals, fit._dictionary(signals.dtype)).costs)
 
+        floor = self._exact_loss(signals) * squared_norms(signals).mean()
+        search = Search[int, Any](candidate, floor, ESCAPE_GAIN * self.tol)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            best, misses = replace(self, rank=1).fit(training), 0
-            for rank in _HIGHER_RANKS:
-                fit = replace(self, rank=rank).fit(training)
-                # Each fit may have chosen its sparsity, and more atoms would win by themselves.
-                coder = max(fit.coder_, best.coder_, key=lambda coder: coder.sparsity or 0)
-                better = cost(fit, coder) < 0.98 * cost(best, coder)
-                best, misses = (fit, 0) if better else (best, misses + 1)
-                if misses == 2:
-                    break
-        return best
+            first = replace(self, rank=1).fit(training)
+            search.grow(growing(MAX_RANK))
+        return search.best.model
 
     def _start_factors(self, signals: np.ndarray) -> Factors:
         """The Kronecker start and small random further terms, since a zero term stays zero."""
         factors = super()._start_factors(signals)
-        size = (0.1 / np.sqrt(self.rank_)) ** (1 / len(factors))
+        size = (EXTRA_TERMS / np.sqrt(self.rank_)) ** (1 / len(factors))
         return [
             np.vstack([f, size * unit(self._rng.standard_normal((self.rank_ - 1, *f.shape[1:])))])
             for f in factors
         ]
 
     def _escape(self, coding: Coding, failures: int) -> Dictionary:
-        # No split mends terms that were paired wrongly from the start.
-        if self.rank_ > 1 and failures % 3 == 2:
+        if self.rank_ > 1 and (failures + 1) % RESTART_EVERY == 0:
             return self._start(coding.signals)
         return super()._escape(coding, failures)
 
-    def _keep(self, dictionary: Dictionary) -> Self:
-        super()._keep(dictionary)
+    def _store(self, dictionary: Dictionary) -> Self:
+        super()._store(dictionary)
         if self.rank_ > 1:
             self.n_parameters_ += len(dictionary.scales)
         return self

@@ -44,14 +44,14 @@ class OSubDil(DictionaryLearner):
     def partial_fit(self, X: np.ndarray, y: Any = None) -> Self:
         """Go on learning from one pass over the samples `X`, which need not be kept."""
         if hasattr(self, "components_"):
-            signals = self._signals(X)
+            signals = self._as_rows(X)
             dictionary = self._dictionary(signals.dtype)
         else:
-            signals = self._begin(X)
+            signals = self._prepare_fit(X)
             dictionary = self._start(signals)
         if self.chosen_:
-            self._choose(choose_sparsity(signals, dictionary))
-        return self._keep(self._pass(signals, dictionary))
+            self._set_sparsity(choose_sparsity(signals, dictionary))
+        return self._store(self._pass(signals, dictionary))
 
     def _start(self, signals: np.ndarray) -> Dictionary:
         self._forget()
@@ -77,9 +77,9 @@ class OSubDil(DictionaryLearner):
                 partial, samples = _mode_pair(codes, batch, factors, mode)
                 sums *= (1 - 1 / self._batches) ** self.forgetting
                 sums += np.hstack([partial @ partial.T, partial @ samples.T])
-                second, cross = np.hsplit(sums, [len(factor)])
-                for i in np.flatnonzero(second.diagonal()):
-                    factor[i] = unit(factor[i] + (cross[i] - second[i] @ factor) / second[i, i])
+                gram, cross = np.hsplit(sums, [len(factor)])
+                for i in np.flatnonzero(gram.diagonal()):
+                    factor[i] = unit(factor[i] + (cross[i] - gram[i] @ factor) / gram[i, i])
             dictionary = Dictionary.from_factors([f[None] for f in factors], signals.dtype)
         return dictionary
 

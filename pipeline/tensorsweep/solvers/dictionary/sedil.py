@@ -52,11 +52,9 @@ class SeDiL(DictionaryLearner):
     def _update(self, coding: Coding) -> Dictionary:
         used = np.flatnonzero(np.diff(coding.codes.indptr))
         rows = self._rng.permutation(used)[: self.batch_size]
-        m = coding.signals.shape[1]
-        # In units of σ, which a perfect fit must not take to zero.
-        sigma = np.sqrt(
-            max(coding.residuals[rows].mean(), 1e-8 * coding.energies.sum() / len(used)) / m
-        )
+        # Work in units of σ, taken as 1e-4 of the signals' size at least so that it can divide.
+        floor = 1e-8 * coding.energies.sum() / len(used)
+        sigma = np.sqrt(max(coding.residuals[rows].mean(), floor) / coding.signals.shape[1])
         signals = (coding.signals[rows] / sigma).astype(np.float32)
         codes = (coding.codes[rows] / sigma).astype(np.float32).toarray()
         start = [codes, *(factor[0] for factor in coding.dictionary.factors or ())]
@@ -79,21 +77,19 @@ class Objective:
         codes, *factors = point
         dictionary = Dictionary.from_factors([f[None] for f in factors], codes.dtype)
         errors = dictionary.combine(codes) - self.signals
-        swell = 1 + self.sharpness * codes**2
+        growth = 1 + self.sharpness * codes**2
         value = np.square(errors).sum(axis=1).sum(dtype=float) / 2
-        value += self.penalty * np.log(swell).sum(axis=1).sum(dtype=float)
-        gradient = [
-            dictionary.correlate(errors) + 2 * self.penalty * self.sharpness * codes / swell
-        ]
+        value += self.penalty * np.log(growth).sum(axis=1).sum(dtype=float)
+        shrinkage = 2 * self.penalty * self.sharpness * codes / growth
+        gradient = [dictionary.correlate(errors) + shrinkage]
         whole = rearrange(codes.T @ errors, *zip(*(f.shape for f in factors), strict=True))
         for mode, factor in enumerate(factors):
-            fit = contract(whole, mode, factors[:mode] + factors[mode + 1 :], 1).reshape(
-                factor.shape
-            )
+            fit = contract(whole, mode, factors[:mode] + factors[mode + 1 :], 1)
             overlaps = factor @ factor.T - np.eye(len(factor))
-            room = np.maximum(1 - overlaps**2, 1e-6)
-            value -= self.barrier * np.log(room).sum()
-            gradient.append(fit + 4 * self.barrier * (overlaps / room) @ factor)
+            squared_sines = np.maximum(1 - overlaps**2, 1e-6)
+            value -= self.barrier * np.log(squared_sines).sum()
+            repulsion = 4 * self.barrier * (overlaps / squared_sines) @ factor
+            gradient.append(fit.reshape(factor.shape) + repulsion)
         return float(value), gradient
 
     def step_sizes(self, point: Point) -> Point:
@@ -104,5 +100,5 @@ class Objective:
         sizes = [np.array(1 / (2 * self.penalty * self.sharpness + redundancy), codes.dtype)]
         for mode in range(len(factors)):
             curvature = unfold(energies, mode).sum(axis=1, keepdims=True)
-            sizes.append(1 / (curvature + 0.01 * curvature.mean()))
+            sizes.append(1 / (curvature + 0.01 * curvature.mean()))  # Finite for unused atoms.
         return sizes

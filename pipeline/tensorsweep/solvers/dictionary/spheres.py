@@ -8,6 +8,8 @@ from tensorsweep.algebra.separable import unit
 
 Point = list[np.ndarray]
 """The free array, then the matrices."""
+ARMIJO, MAX_HALVINGS = 1e-4, 20  # The textbook test of sufficient decrease, down to a step of 1e-6.
+MEMORY = 0.3  # The weight of past values in the line search's reference; 0 would be monotone.
 
 
 def conjugate_gradients(
@@ -36,16 +38,16 @@ def conjugate_gradients(
         if not direction or _inner(gradient, direction) >= 0:
             direction = descent
         last, last_norm, slope = descent, norm, _inner(gradient, direction)
-        for _ in range(20):
-            moved = [part + length * way for part, way in zip(point, direction, strict=True)]
+        for _ in range(MAX_HALVINGS):
+            moved = [part + length * step for part, step in zip(point, direction, strict=True)]
             moved[1:] = map(unit, moved[1:])
             value, gradient = objective(moved)
-            if value <= reference + 1e-4 * length * slope:
+            if value <= reference + ARMIJO * length * slope:
                 break
             length /= 2
         else:
             break
-        point, reference = moved, 0.3 * reference + 0.7 * value
+        point, reference = moved, MEMORY * reference + (1 - MEMORY) * value
     return point
 
 

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorsweep.algebra.separable import (
-    fit_factors,
-    fold_back,
-    positive_solver,
-    rearrange,
-)
+from tensorsweep.algebra.separable import fit_factors, fold_back, positive_solver, rearrange
 from tensorsweep.algebra.tensor import mode_dot, unfold
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.coder import Coding
 from tensorsweep.solvers.dictionary.learner import DictionaryLearner
 from tensorsweep.solvers.dictionary.reseeding import split_atoms, split_slices
 from tensorsweep.solvers.parameters import count, positive
+
+MIN_USES = 20  # With fewer uses of each atom, moving single atoms gains only by overfitting.
+RANK_CUTOFF = 0.3  # Terms this strong beside the first count towards the rank in an escape.
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -52,15 +50,15 @@ class STARK(DictionaryLearner):
         energy, variance = coding.energies.mean(), coding.residuals.mean() / atoms.shape[1]
         weight = self.penalty * np.sqrt(variance * energy * atoms.size / max(tensor.shape))
         gamma = energy / len(modes)
-        second, cross = coding.moments()
-        solve = positive_solver(second + len(modes) * gamma * np.eye(len(second)))
+        gram, cross = coding.moments()
+        solve = positive_solver(gram + len(modes) * gamma * np.eye(len(gram)))
         # The multipliers A_k are held divided by γ.
         multipliers = [np.zeros_like(tensor) for _ in modes]
         for _ in range(self.admm_steps):
             copies = [_shrink(tensor - multipliers[k], k, weight / gamma) for k in modes]
             multipliers = [multipliers[k] - (tensor - copies[k]) for k in modes]
-            pull = fold_back(np.sum(multipliers + copies, axis=0), self.grid_, self.shape_)
-            atoms = solve(cross + gamma * pull)
+            consensus = fold_back(np.sum(multipliers + copies, axis=0), self.grid_, self.shape_)
+            atoms = solve(cross + gamma * consensus)
             tensor = rearrange(atoms, self.grid_, self.shape_)
         return Dictionary(atoms, coding.signals.dtype)
 
@@ -68,14 +66,14 @@ class STARK(DictionaryLearner):
         """Split a slice of the nearest sum of products or, at every other attempt, single atoms."""
         atoms, dtype = coding.dictionary.atoms.astype(np.float64), coding.signals.dtype
         attempt = failures
-        # With few uses of each atom, moving single atoms lowers the error only by overfitting.
-        if coding.codes.nnz >= 20 * len(atoms):
+        if coding.codes.nnz >= MIN_USES * len(atoms):
             attempt, singly = divmod(failures, 2)
             if singly:
                 return Dictionary(split_atoms(coding, attempt), dtype)
         tensor = rearrange(atoms, self.grid_, self.shape_)
         values = np.linalg.svdvals(unfold(tensor, int(np.argmax(tensor.shape))))
-        factors = fit_factors(atoms, self.grid_, self.shape_, int((values > 0.3 * values[0]).sum()))
+        rank = int((values > RANK_CUTOFF * values[0]).sum())
+        factors = fit_factors(atoms, self.grid_, self.shape_, rank)
         split = Dictionary.from_factors(split_slices(coding, factors, attempt), dtype)
         return Dictionary(split.atoms, dtype)
 

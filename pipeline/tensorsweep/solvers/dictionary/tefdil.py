@@ -21,8 +21,8 @@ class TeFDiL(LowRankLearner):
 
     def _update(self, coding: Coding) -> Dictionary:
         current = coding.dictionary
-        second, cross = coding.moments(self.damping)
-        free = positive_solver(second)(cross)
+        gram, cross = coding.moments(self.damping)
+        free = positive_solver(gram)(cross)
         # The sum of products has low rank before its atoms are normalised, not after.
         target = free * current.scales[:, None]
         factors = fit_factors(target, self.grid_, self.shape_, self.rank_, current.factors)

@@ -11,8 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from tensorsweep.errors import DivergedError, InputError
 from tensorsweep.solvers.parameters import count, positive
-from tensorsweep.solvers.phase_retrieval.convergence import Progress
-from tensorsweep.solvers.phase_retrieval.measurements import Measurements, as_operator, checked
+from tensorsweep.solvers.phase_retrieval.convergence import Convergence
+from tensorsweep.solvers.phase_retrieval.measurements import (
+    Measurements,
+    as_operator,
+    check_measurements,
+)
+
+Solution = tuple[np.ndarray, Convergence]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -41,14 +47,14 @@ class PhaseRetrieval(BaseEstimator):
 
     def fit(self, A: Any, y: Any) -> Self:
         """Fit to an operator or an array (frames, m, rows, cols), and amplitudes (frames, m)."""
-        data, scale = checked(A, y)
+        data, scale = check_measurements(A, y)
         self.check_shape(data.shape)
-        x, progress = self._solve(data, np.random.default_rng(self.random_state))
+        x, convergence = self._solve(data, np.random.default_rng(self.random_state))
         self.signal_ = np.ascontiguousarray(x * scale)
         if not np.isfinite(self.signal_).all():
             raise DivergedError("the estimate is no longer finite; check the scale of A and y")
-        self.trace_ = np.array(progress.trace)
-        self.n_iter_, self.converged_ = len(progress.trace), progress.converged
+        self.trace_ = np.array(convergence.trace)
+        self.n_iter_, self.converged_ = len(convergence.trace), convergence.converged
         if not self.converged_:
             warnings.warn(
                 f"{type(self).__name__} was still improving after {self.n_iter_} iterations; "
@@ -63,5 +69,5 @@ class PhaseRetrieval(BaseEstimator):
         check_is_fitted(self, "signal_")
         return as_operator(A).amplitudes(self.signal_)
 
-    def _solve(self, data: Measurements, rng: np.random.Generator) -> tuple[np.ndarray, Progress]:
+    def _solve(self, data: Measurements, rng: np.random.Generator) -> Solution:
         raise NotImplementedError

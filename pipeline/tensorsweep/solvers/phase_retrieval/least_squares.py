@@ -6,6 +6,8 @@ import numpy as np
 
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 
+CG_TOL = 0.1  # The phases change next, so cutting the gradient tenfold is enough.
+
 
 def least_squares(
     data: Measurements,
@@ -18,20 +20,19 @@ def least_squares(
     """Minimise ‖target − A*x‖² over the range of the positive semidefinite map `project`.
 
     It takes up to `steps` of conjugate gradients from x, where z = A*x, and returns the new pair.
-    An orthogonal projection removes the fixed factors' conditioning, so that a few steps of one
-    pass each cut the gradient tenfold. More would be wasted, as the phases change next.
+    An orthogonal projection removes the fixed factors' conditioning, so a few steps suffice.
     """
-    nothing = np.zeros_like(data.y)
+    no_target = np.zeros_like(data.y)
     descent = data.operator.adjoint(target - z)
     # Squares of A*A would leave float32's range for A far from unit scale. A power of 2 is exact.
     scale = 2.0 ** -round(float(np.log2(data.gains.max())))
     direction = project(scale * descent)
     first = size = np.vdot(descent, direction).real
     for step in range(1, steps + 1):
-        if not size > 0.01 * abs(first):
+        if not size > CG_TOL**2 * abs(first):
             break
         if step < steps:
-            change, product = data.operator.forward_adjoint(direction, data.ones, nothing)
+            change, product = data.operator.forward_adjoint(direction, data.ones, no_target)
         else:
             change = data.operator.forward(direction)
         length = size / np.vdot(change, change).real

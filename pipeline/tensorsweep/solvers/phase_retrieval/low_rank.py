@@ -8,12 +8,12 @@ import numpy as np
 from tensorsweep.algebra.tucker_manifold import attainable, dimension
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.parameters import count, is_auto, one_of, positive
-from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval
-from tensorsweep.solvers.phase_retrieval.convergence import Progress
+from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval, Solution
+from tensorsweep.solvers.phase_retrieval.convergence import Convergence
+from tensorsweep.solvers.phase_retrieval.correction.bayes import correct
 from tensorsweep.solvers.phase_retrieval.flow import flow, reshaped_gradient, rwf_step
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-
-Ranks = tuple[int, ...]
+from tensorsweep.solvers.search import Ranks
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -61,19 +61,17 @@ class LowRank(PhaseRetrieval):
                 f"it can be at most {min(frames, pixels)}"
             )
 
-    def _solve(self, data: Measurements, rng: np.random.Generator) -> tuple[np.ndarray, Progress]:
+    def _solve(self, data: Measurements, rng: np.random.Generator) -> Solution:
         self.chosen_: dict[str, Any] = {}
-        x, self.ranks_, progress = self._low_rank(data, rng)
+        x, self.ranks_, convergence = self._low_rank(data, rng)
         if self.correction == "rwf":
             x = flow(data, x, reshaped_gradient, rwf_step(data), self.correction_iter, 0)[0]
         elif self.correction == "bayes":
-            from tensorsweep.solvers.phase_retrieval.correction.bayes import correct
-
             n_parameters = int(dimension(data.shape, attainable(self.ranks_)))
             x = correct(data, x, n_parameters, self.correction_iter)
-        return x, progress
+        return x, convergence
 
     def _low_rank(
         self, data: Measurements, rng: np.random.Generator
-    ) -> tuple[np.ndarray, Ranks, Progress]:
+    ) -> tuple[np.ndarray, Ranks, Convergence]:
         raise NotImplementedError

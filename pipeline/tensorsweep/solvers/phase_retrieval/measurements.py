@@ -11,13 +11,17 @@ from tensorsweep.algebra.operators.base import Operator, Subset, energies
 from tensorsweep.algebra.operators.dense import Dense
 from tensorsweep.errors import InfeasibleError, InputError
 
+CACHE_BYTES = 8 << 20  # A modest last-level cache.
 
-class Evaluation(NamedTuple):
+
+class Iterate(NamedTuple):
+    """An estimate x, as an array or a Tucker tensor, with z = A*x and its loss."""
+
+    model: Any
     z: np.ndarray
-    """A*x."""
-    gradient: np.ndarray
-    """Of ½ Σ (y − |z|)²."""
     loss: float
+    gradient: Any = None
+    """Of ½ Σ (y − |z|)², where the iteration computes it."""
 
 
 @dataclass(frozen=True)
@@ -57,14 +61,19 @@ class Measurements:
         return np.ones_like(self.y)
 
     @cached_property
-    def exact(self) -> float:
-        """A loss that counts as an exact fit."""
+    def rounding_loss(self) -> float:
+        """The loss of an exact fit: amplitudes off by 20 rounding errors, or by 1e-9 at least."""
         return max((20 * float(np.finfo(self.y.dtype).eps)) ** 2, 1e-18)
 
-    def evaluate(self, x: np.ndarray) -> Evaluation:
-        """The loss and its gradient, in one pass over the operator."""
+    @property
+    def validation_floor(self) -> float:
+        """The same on held-out measurements, allowing errors 30 times those in training."""
+        return 1000 * self.rounding_loss
+
+    def evaluate(self, x: np.ndarray, model: Any = None) -> Iterate:
+        """The loss and gradient at x, which `model` stands for, in one pass over the operator."""
         z, gradient = self.operator.forward_adjoint(x, self.ones, self.y)
-        return Evaluation(z, gradient, self.loss(z))
+        return Iterate(model, z, self.loss(z), gradient)
 
     def misfits(self, z: np.ndarray) -> np.ndarray:
         """Each frame's Σ (y − |z|)²."""
@@ -73,15 +82,17 @@ class Measurements:
     def loss(self, z: np.ndarray) -> float:
         return float(self.misfits(z).sum(dtype=np.float64)) / self.energy
 
-    def loss_at(self, x: np.ndarray) -> float:
-        return self.loss(self.operator.forward(x))
-
-    def frames(self, which: slice) -> "Measurements":
-        return Measurements(self.operator.frames(which), self.y[which], self.gains[which])
+    def losses(self, x: np.ndarray) -> np.ndarray:
+        """Each measurement's squared misfit, scaled so that their mean is the loss."""
+        errors = (np.abs(self.operator.forward(x)) - self.y).astype(np.float64)
+        return errors.ravel() ** 2 * (self.y.size / self.energy)
 
     def blocks(self) -> Iterator[tuple[slice, "Measurements"]]:
-        """Runs of frames that stay in cache."""
-        return ((which, self.frames(which)) for which in self.operator.blocks())
+        """Runs of frames that stay in cache while an iteration works on them alone."""
+        step = max(CACHE_BYTES // self.operator.frame_bytes, 1)
+        for start in range(0, len(self.y), step):
+            which = slice(start, start + step)
+            yield which, Measurements(self.operator.frames(which), self.y[which], self.gains[which])
 
     def hold_out(
         self, share: float, rng: np.random.Generator
@@ -102,7 +113,7 @@ def as_operator(A: Any) -> Operator:
     return A if isinstance(A, Operator) else Dense(A)
 
 
-def checked(A: Any, y: Any) -> tuple[Measurements, float]:
+def check_measurements(A: Any, y: Any) -> tuple[Measurements, float]:
     """The user's data with amplitudes scaled to at most 1, and the scale that was divided out."""
     operator, y = as_operator(A), np.asarray(y)
     if y.shape != operator.shape[:2]:

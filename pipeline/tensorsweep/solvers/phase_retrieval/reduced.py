@@ -6,17 +6,20 @@ from tensorsweep.algebra.operators.base import energies, phase
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.spectral import bounded_weights
 
-POOR_FIT = 0.05
-"""A loss above which a fit may have found the wrong phases."""
+POOR_FIT = 0.05  # Amplitudes that are over a fifth off may have the wrong phases,
+GOOD_FIT = 1e-8  # and those that match to four digits do not.
+OUTLIER = 10  # In between, a frame is suspect at this many times the median frame's loss.
+RWF_STEPS = 25  # The thesis's number of RWF steps for a frame's coefficients.
+RWF_TOL = 1e-3  # A step that gains a smaller share of the loss ends them.
 
 
-def doubtful(y: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """The frames that may be in a wrong basin: they fit badly, or far worse than the others."""
+def poorly_fitted(y: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """The frames that may be in a local minimum: they fit badly, or far worse than the others."""
     shares = energies(np.abs(z) - y) / np.maximum(energies(y), np.finfo(y.dtype).tiny)
-    return np.flatnonzero(shares > np.clip(10 * np.median(shares), 1e-8, POOR_FIT))
+    return np.flatnonzero(shares > np.clip(OUTLIER * np.median(shares), GOOD_FIT, POOR_FIT))
 
 
-class Reduced:
+class ReducedProblem:
     """y_k ≈ |b_k · design_k|, where design_k holds frame k's measurements of the basis.
 
     Each design is whitened, so a flow's step needs no tuning, and a step of 1 is exactly least
@@ -29,8 +32,8 @@ class Reduced:
         # Transposed products: z = b · design, so the Gram matrix acts on rows.
         self.adjoint = self.design.conj().mT
         values, vectors = np.linalg.eigh(self.design @ self.adjoint)
-        seen = values > 100 * np.finfo(values.dtype).eps * values[:, -1:]
-        self.whitener = vectors * (seen / np.sqrt(np.where(seen, values, 1)))[:, None]
+        nonzero = values > 100 * np.finfo(values.dtype).eps * values[:, -1:]
+        self.whitener = vectors * (nonzero / np.sqrt(np.where(nonzero, values, 1)))[:, None]
         self.inverse = self.whitener @ self.whitener.conj().mT
 
     def frames(self, coefficients: np.ndarray) -> np.ndarray:
@@ -49,7 +52,7 @@ class Reduced:
     def flow(
         self, b: np.ndarray, steps: int, step: float, which: np.ndarray | slice = np.s_[:]
     ) -> np.ndarray:
-        """Up to `steps` of reshaped Wirtinger flow, until none gains a noticeable share."""
+        """Up to `steps` of reshaped Wirtinger flow from the coefficients b."""
         y, design, adjoint = self.y[which], self.design[which], self.adjoint[which]
         for _ in range(steps):
             z = (b[:, None] @ design)[:, 0]
@@ -57,23 +60,23 @@ class Reduced:
             gradient = residual[:, None] @ adjoint
             change = (gradient @ self.inverse[which])[:, 0]
             b = b - step * change
-            if np.vdot(gradient, change).real <= 1e-3 * np.vdot(residual, residual).real:
+            if np.vdot(gradient, change).real <= RWF_TOL * np.vdot(residual, residual).real:
                 break
         return b
 
-    def rescue(self, b: np.ndarray, steps: int = 25) -> tuple[np.ndarray, np.ndarray]:
-        """Solve the doubtful frames afresh and keep what fits better: (coefficients, z)."""
+    def restart_poor_frames(self, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Solve poorly fitted frames afresh and keep what fits better: (coefficients, z)."""
         z = self.measure(b)
-        which = doubtful(self.y, z)
+        which = poorly_fitted(self.y, z)
         if len(which):
-            b, fresh = b.copy(), self.flow(self.start(which), steps, 1.0, which)
+            b, fresh = b.copy(), self.flow(self.start(which), RWF_STEPS, 1.0, which)
             y, fresh_z = self.y[which], self.measure(fresh, which)
             better = energies(np.abs(fresh_z) - y) < energies(np.abs(z[which]) - y)
             b[which[better]], z[which[better]] = fresh[better], fresh_z[better]
         return b, z
 
 
-def split(x: np.ndarray, frame_factor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def factorise(x: np.ndarray, frame_factor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(coefficients, orthonormal images) of frames that lie in the span of `frame_factor`."""
     images, triangle = np.linalg.qr((frame_factor.conj().T @ x.reshape(len(x), -1)).T)
     return frame_factor @ triangle.T, images.T.reshape(-1, *x.shape[1:])

@@ -1,11 +1,14 @@
 """Spectral starts: leading eigenvectors of Σ w a a*, for weights w that grow with the amplitude."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from tensorsweep.algebra.operators.dense import draw_gaussian
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
+
+FRAME_STEPS = 20  # Lanczos steps; one frame has a smaller spectral gap than all frames pooled.
 
 
 def intensities(y: np.ndarray) -> np.ndarray:
@@ -41,15 +44,13 @@ def shared_start(
     return lanczos(product, start, steps).reshape(rank, *data.shape[1:])
 
 
-def frame_start(
-    data: Measurements, weight: np.ndarray, rng: np.random.Generator, steps: int = 20
-) -> np.ndarray:
+def frame_start(data: Measurements, weight: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each frame from its own measurements, scaled to its estimated norm."""
     x = _random(rng, data.shape, data)
     for which, block in data.blocks():
-        x[which] = _frame_directions(
-            block, weight[which] / block.curvature[..., 0], x[which], steps
-        )
+        product = partial(_frame_product, block, weight[which] / block.curvature[..., 0])
+        start = x[which].reshape(len(block.y), 1, -1)
+        x[which] = lanczos(product, start, FRAME_STEPS).reshape(block.shape)
     return x * data.norms
 
 
@@ -67,7 +68,7 @@ def lanczos(
     block = start
     for done in range(0, total, width):
         known, new = basis[:, :done], slice(done, done + width)
-        for _ in range(2):
+        for _ in range(2):  # One pass of Gram–Schmidt loses orthogonality to rounding.
             block = np.linalg.qr((block - (block.conj() @ known.mT).conj() @ known).mT)[0].mT
         basis[:, new] = block[:, : total - done]
         block = product(np.ascontiguousarray(block))
@@ -76,16 +77,10 @@ def lanczos(
     return vectors[..., : -width - 1 : -1].mT @ basis
 
 
-def _frame_directions(
-    data: Measurements, weight: np.ndarray, start: np.ndarray, steps: int
-) -> np.ndarray:
-    nothing = np.zeros_like(weight)
-
-    def product(block: np.ndarray) -> np.ndarray:
-        _, images = data.operator.forward_adjoint(block.reshape(data.shape), weight, nothing)
-        return images.reshape(block.shape)
-
-    return lanczos(product, start.reshape(len(start), 1, -1), steps).reshape(data.shape)
+def _frame_product(data: Measurements, weight: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A_k diag(weight[k]) A_k* x_k, for frames flattened to (frames, 1, pixels)."""
+    x, no_target = rows.reshape(data.shape), np.zeros_like(weight)
+    return data.operator.forward_adjoint(x, weight, no_target)[1].reshape(rows.shape)
 
 
 def _random(rng: np.random.Generator, shape: tuple[int, ...], data: Measurements) -> np.ndarray:

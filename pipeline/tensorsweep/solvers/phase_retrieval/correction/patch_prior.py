@@ -8,7 +8,8 @@ the weights that minimise Stein's unbiased estimate of the risk.
 import numpy as np
 from scipy.optimize import nnls
 
-_SIZES = (3, 6, 12)
+_SIZES = (3, 6, 12)  # Octaves of patch sides, each on three grids that are a third of it apart.
+_SUM_PENALTY, _RIDGE = 1e4, 1e-5  # Far above and far below a Gram matrix of unit trace.
 
 
 def denoise(noisy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -18,13 +19,13 @@ def denoise(noisy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     estimate with respect to that frame.
     """
     whole = max(noisy.shape[1:])
-    experts = [_tiled(noisy, whole, 0)]
+    denoised = [_tiled(noisy, whole, 0)]
     for size in (size for size in _SIZES if size < whole):
         grids = [_tiled(noisy, size, offset) for offset in range(0, size, size // 3)]
         estimate, freedom = (np.mean(part, axis=0) for part in zip(*grids, strict=True))
-        experts.append((estimate, freedom))
-    estimates = np.array([estimate.ravel() for estimate, _ in experts])
-    freedoms = np.array([freedom for _, freedom in experts])
+        denoised.append((estimate, freedom))
+    estimates = np.array([estimate.ravel() for estimate, _ in denoised])
+    freedoms = np.array([freedom for _, freedom in denoised])
     weights = _least_risk((estimates - noisy.ravel()), freedoms.sum(axis=1) - noisy.size)
     weights = weights.astype(freedoms.dtype)
     return (weights @ estimates).reshape(noisy.shape), weights @ freedoms
@@ -34,9 +35,9 @@ def _least_risk(removed: np.ndarray, divergences: np.ndarray) -> np.ndarray:
     """The convex weights w that minimise ‖w · removed‖² + 2 w · divergences."""
     gram = (removed.conj() @ removed.T).real.astype(np.float64)
     unit = np.trace(gram) + 1
-    # Adding 1e4 (Σw − 1)² turns the constraint on the sum into plain nonnegative least squares.
-    root = np.linalg.cholesky(gram / unit + 1e-5 * np.eye(len(gram)) + 1e4)
-    weights = nnls(root.T, np.linalg.solve(root, 1e4 - divergences / unit))[0]
+    # A penalty on (Σw − 1)² turns the constrained problem into nonnegative least squares.
+    root = np.linalg.cholesky(gram / unit + _RIDGE * np.eye(len(gram)) + _SUM_PENALTY)
+    weights = nnls(root.T, np.linalg.solve(root, _SUM_PENALTY - divergences / unit))[0]
     return weights / weights.sum()
 
 
@@ -59,8 +60,8 @@ def _tiled(stack: np.ndarray, size: int, offset: int) -> tuple[np.ndarray, np.nd
 def _shrink(tiles: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Scale the principal components of each (frames, pixels) matrix by a gain f(λ).
 
-    f is zero up to the largest eigenvalue that noise alone gives, and tends to the Wiener gain
-    above it. The divergence counts that the components themselves depend on the data.
+    f(λ) = 1 − (frames + pixels)/λ − c/λ², with c such that f is zero at the largest eigenvalue of
+    noise, (√frames + √pixels)². The divergence counts that the components depend on the data.
     """
     frames, pixels = tiles.shape[1], pixels.astype(np.float64)
     # Noise can be far below the signal, and a Gram matrix squares that ratio.
@@ -78,7 +79,7 @@ def _shrink(tiles: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarr
     gain = np.maximum(1 - (linear + quadratic / above) / above, 0)
     slope = (values > edge) * (linear + 2 * quadratic / above) / above**2
     gaps = values[:, :, None] - values[:, None]
-    tied = np.abs(gaps) <= 1e-3 * above[:, None]
+    tied = np.abs(gaps) <= 1e-3 * above[:, None]  # There f′ replaces the difference quotient.
     quotients = (gain[:, :, None] - gain[:, None]) / np.where(tied, 1, gaps)
     response = np.where(tied, slope[:, None], quotients).sum(axis=2)
     response += (pixels - values.shape[1]) * gain / above + np.isrealobj(tiles) * slope

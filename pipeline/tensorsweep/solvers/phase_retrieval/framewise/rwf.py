@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorsweep.solvers.parameters import positive
-from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval
-from tensorsweep.solvers.phase_retrieval.convergence import Progress
+from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval, Solution
 from tensorsweep.solvers.phase_retrieval.flow import flow, reshaped_gradient, rwf_step
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.spectral import frame_start, intensities
@@ -32,7 +31,7 @@ class RWF(PhaseRetrieval):
         if self.step is not None:
             positive("step", self.step)
 
-    def _solve(self, data: Measurements, rng: np.random.Generator) -> tuple[np.ndarray, Progress]:
+    def _solve(self, data: Measurements, rng: np.random.Generator) -> Solution:
         relative = np.sqrt(intensities(data.y))
         x = frame_start(data, relative * ((relative >= 1) & (relative <= 5)), rng)
         step = self.step or rwf_step(data)

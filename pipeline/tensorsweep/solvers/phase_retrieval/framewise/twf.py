@@ -6,13 +6,12 @@ import numpy as np
 
 from tensorsweep.algebra.operators.base import energies
 from tensorsweep.solvers.parameters import positive
-from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval
-from tensorsweep.solvers.phase_retrieval.convergence import Progress
+from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval, Solution
 from tensorsweep.solvers.phase_retrieval.flow import flow
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
 from tensorsweep.solvers.phase_retrieval.spectral import frame_start, truncated_weights
 
-_LOWEST, _HIGHEST, _OUTLIER = 0.3, 5.0, 5.0
+_LOWEST, _HIGHEST, _OUTLIER = 0.3, 5.0, 5.0  # The truncation thresholds of Chen and Candès.
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -38,7 +37,7 @@ class TWF(PhaseRetrieval):
         positive("alpha", self.alpha)
         positive("step", self.step)
 
-    def _solve(self, data: Measurements, rng: np.random.Generator) -> tuple[np.ndarray, Progress]:
+    def _solve(self, data: Measurements, rng: np.random.Generator) -> Solution:
         x = frame_start(data, truncated_weights(data.y, self.alpha, per_frame=True), rng)
         # The flow does not descend the amplitude misfit, so it may rise for a while.
         return flow(data, x, _truncated_gradient, self.step, self.max_iter, self.tol, slack=2)

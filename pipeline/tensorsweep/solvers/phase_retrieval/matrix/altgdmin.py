@@ -1,15 +1,14 @@
 """AltGDMin: a gradient step for the shared basis, and a full solve for each frame."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from tensorsweep.solvers.parameters import count, one_of
 from tensorsweep.solvers.phase_retrieval.flow import rwf_step
-from tensorsweep.solvers.phase_retrieval.least_squares import along_frames, least_squares
-from tensorsweep.solvers.phase_retrieval.matrix.model import MatrixModel
-from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.reduced import Reduced
+from tensorsweep.solvers.phase_retrieval.matrix.model import MatrixModel, alternate
+from tensorsweep.solvers.phase_retrieval.measurements import Iterate, Measurements
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -34,13 +33,5 @@ class AltGDMin(MatrixModel):
         count("rwf_iter", self.rwf_iter)
         one_of("scaled", self.scaled, (True, False))
 
-    def _update_coefficients(
-        self, data: Measurements, reduced: Reduced, b: np.ndarray
-    ) -> np.ndarray:
-        return reduced.flow(b, self.rwf_iter, rwf_step(data))
-
-    def _update_basis(
-        self, data: Measurements, b: np.ndarray, x: np.ndarray, z: np.ndarray, target: np.ndarray
-    ) -> np.ndarray:
-        loadings = np.linalg.qr(b)[0] if self.scaled else b / (np.linalg.norm(b) or 1)
-        return least_squares(data, x, z, target, along_frames(loadings), steps=1)[0]
+    def _iterates(self, data: Measurements, basis: np.ndarray) -> Iterator[Iterate]:
+        return alternate(data, basis, self.rwf_iter, rwf_step(data), 1, self.scaled)

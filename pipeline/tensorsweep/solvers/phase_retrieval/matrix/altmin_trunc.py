@@ -1,14 +1,13 @@
 """AltMinTrunc: alternating least squares from a truncated spectral start."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from tensorsweep.solvers.parameters import count
-from tensorsweep.solvers.phase_retrieval.least_squares import along_frames, least_squares
-from tensorsweep.solvers.phase_retrieval.matrix.model import MatrixModel
-from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.reduced import Reduced
+from tensorsweep.solvers.phase_retrieval.matrix.model import MatrixModel, alternate
+from tensorsweep.solvers.phase_retrieval.measurements import Iterate, Measurements
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -30,13 +29,6 @@ class AltMinTrunc(MatrixModel):
         super().check_shape(shape)
         count("cg_iter", self.cg_iter)
 
-    def _update_coefficients(
-        self, data: Measurements, reduced: Reduced, b: np.ndarray
-    ) -> np.ndarray:
-        # On a whitened design, one unit step solves the least squares.
-        return reduced.flow(b, steps=1, step=1.0)
-
-    def _update_basis(
-        self, data: Measurements, b: np.ndarray, x: np.ndarray, z: np.ndarray, target: np.ndarray
-    ) -> np.ndarray:
-        return least_squares(data, x, z, target, along_frames(np.linalg.qr(b)[0]), self.cg_iter)[0]
+    def _iterates(self, data: Measurements, basis: np.ndarray) -> Iterator[Iterate]:
+        # On a whitened design, one unit step solves the least squares for the b_k.
+        return alternate(data, basis, rwf_iter=1, step=1.0, cg_iter=self.cg_iter)

@@ -9,25 +9,51 @@ import numpy as np
 from tensorsweep.algebra.decompositions import leading_subspace
 from tensorsweep.algebra.operators.base import phase
 from tensorsweep.solvers.parameters import count, is_auto
-from tensorsweep.solvers.phase_retrieval.convergence import Progress
-from tensorsweep.solvers.phase_retrieval.low_rank import LowRank, Ranks
-from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.reduced import Reduced, split
-from tensorsweep.solvers.phase_retrieval.restarts import Attempt, best_attempt
+from tensorsweep.solvers.phase_retrieval.convergence import Convergence, best_of_starts
+from tensorsweep.solvers.phase_retrieval.least_squares import along_frames, least_squares
+from tensorsweep.solvers.phase_retrieval.low_rank import LowRank
+from tensorsweep.solvers.phase_retrieval.measurements import Iterate, Measurements
+from tensorsweep.solvers.phase_retrieval.reduced import ReducedProblem, factorise
 from tensorsweep.solvers.phase_retrieval.spectral import (
     bounded_weights,
     shared_start,
     truncated_weights,
 )
+from tensorsweep.solvers.search import Candidate, Ranks, Search, growing
+
+STAGE_STEPS, STAGE_TOL = 10, 0.03  # A lower rank only starts the next, so a rough fit will do.
+SEARCH_TOL_FACTOR = 5  # Held-out losses settle before the training loss does.
+
+
+def alternate(
+    data: Measurements,
+    basis: np.ndarray,
+    rwf_iter: int,
+    step: float,
+    cg_iter: int,
+    scaled: bool = True,
+) -> Iterator[Iterate]:
+    """From U = `basis`, repeat RWF for each b_k, the phases, conjugate gradients for U, and a QR.
+
+    A frame that fits badly is also solved afresh, since its local minimum would bend U for all.
+    `scaled` preconditions the gradient for U by (B*B)⁻¹.
+    """
+    reduced = ReducedProblem(data, basis)
+    b = reduced.start()
+    while True:
+        b, z = reduced.restart_poor_frames(reduced.flow(b, rwf_iter, step))
+        x = reduced.frames(b)
+        yield Iterate(x, z, data.loss(z))
+        orthonormal = np.linalg.qr(b)[0]
+        project = along_frames(orthonormal if scaled else b / (np.linalg.norm(b) or 1))
+        x, _ = least_squares(data, x, z, data.y * phase(z), project, cg_iter)
+        b, basis = factorise(x, orthonormal)
+        reduced = ReducedProblem(data, basis)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class MatrixModel(LowRank):
-    """A spectral start for U, then updates of every b_k and of U in turn.
-
-    A subclass gives the two updates. After the update of the
-    b_k, a frame that fits badly is also solved afresh and keeps the better answer, since one frame
-    in a wrong basin would otherwise bend U for all.
+    """Spectral starts for U and the choice of its rank, around a subclass's `_iterates`.
 
     Parameters:
         restarts: The most further pooled starts, tried where a local minimum is suspected.
@@ -40,37 +66,26 @@ class MatrixModel(LowRank):
         super().check_shape(shape)
         count("restarts", self.restarts, minimum=0)
 
-    def _update_coefficients(
-        self, data: Measurements, reduced: Reduced, b: np.ndarray
-    ) -> np.ndarray:
-        raise NotImplementedError
-
-    def _update_basis(
-        self, data: Measurements, b: np.ndarray, x: np.ndarray, z: np.ndarray, target: np.ndarray
-    ) -> np.ndarray:
-        """The frames U b_k after an update of U that brings z = A*x nearer to `target`."""
+    def _iterates(self, data: Measurements, basis: np.ndarray) -> Iterator[Iterate]:
         raise NotImplementedError
 
     def _low_rank(
         self, data: Measurements, rng: np.random.Generator
-    ) -> tuple[np.ndarray, Ranks, Progress]:
+    ) -> tuple[np.ndarray, Ranks, Convergence]:
         rank = self.rank
         if is_auto(rank):
             rank = self.chosen_["rank"] = self._validated_rank(data, rng.spawn(1)[0])
-        x, progress = self._fit_at(data, int(rank), self.tol, rng)
-        return x, (int(rank), *data.shape[1:]), progress
+        fit, convergence = self._fit_at(data, int(rank), self.tol, rng)
+        return fit.model, (int(rank), *data.shape[1:]), convergence
 
     def _fit_at(
         self, data: Measurements, rank: int, tol: float, rng: np.random.Generator
-    ) -> tuple[np.ndarray, Progress]:
-        def attempt(basis: np.ndarray) -> Attempt[np.ndarray]:
-            progress = Progress(data.exact, self.max_iter)
-            x, z = progress.follow(self._iterates(data, basis), self.max_iter, tol)
-            return Attempt(x, z, progress)
+    ) -> tuple[Iterate, Convergence]:
+        def solve(basis: np.ndarray, convergence: Convergence) -> Iterate:
+            return convergence.run(self._iterates(data, basis), tol)
 
         starts = islice(self._starts(data, rank, rng), 1 + self.restarts)
-        x, _, progress = best_attempt(data, map(attempt, starts))
-        return x, progress
+        return best_of_starts(data, starts, solve, self.max_iter)
 
     def _starts(
         self, data: Measurements, rank: int, rng: np.random.Generator
@@ -85,41 +100,29 @@ class MatrixModel(LowRank):
             yield shared_start(data, weights, rank, rng)
         while True:
             # Reweighting the measurements at random gives another start of about that quality.
-            shaken = weights * rng.exponential(size=weights.shape).astype(weights.dtype)
+            reweighted = weights * rng.exponential(size=weights.shape).astype(weights.dtype)
             width = rng.integers(1, rank + 1)
-            yield self._grown(data, shared_start(data, shaken, int(width), rng), rank)
+            yield self._grown(data, shared_start(data, reweighted, int(width), rng), rank)
 
     def _grown(self, data: Measurements, basis: np.ndarray, rank: int) -> np.ndarray:
         """Fit roughly, add the images that a gradient step asks for, and repeat up to `rank`."""
         while len(basis) < rank:
-            x, _ = Progress(data.exact, 10).follow(self._iterates(data, basis), 10, 0.03)
+            convergence = Convergence(data.rounding_loss, STAGE_STEPS)
+            x = convergence.run(self._iterates(data, basis), STAGE_TOL).model
             x = x - data.evaluate(x).gradient / data.curvature
             wider = min(len(basis) + max(1, len(basis) // 2), rank)
-            basis = split(x, leading_subspace(x.reshape(len(x), -1), wider))[1]
+            basis = factorise(x, leading_subspace(x.reshape(len(x), -1), wider))[1]
         return basis
 
-    def _iterates(
-        self, data: Measurements, basis: np.ndarray
-    ) -> Iterator[tuple[tuple[np.ndarray, np.ndarray], float]]:
-        reduced = Reduced(data, basis)
-        b = reduced.start()
-        while True:
-            b, z = reduced.rescue(self._update_coefficients(data, reduced, b))
-            x = reduced.frames(b)
-            yield (x, z), data.loss(z)
-            x = self._update_basis(data, b, x, z, data.y * phase(z))
-            b, basis = split(x, np.linalg.qr(b)[0])
-            reduced = Reduced(data, basis)
-
     def _validated_rank(self, data: Measurements, rng: np.random.Generator) -> int:
-        """Raise the rank until twice running it predicts held-out measurements no better."""
+        """The rank, from 1 up, whose fit best predicts held-out measurements."""
         training, held = data.hold_out(self.holdout, rng)
-        most = min(data.shape[0], data.shape[1] * data.shape[2])
-        rank, best, least, misses = 1, 1, np.inf, 0
-        while rank <= most and misses < 2 and least > 1e3 * data.exact:
-            x, _ = self._fit_at(training, rank, 5 * self.tol, rng)
-            loss, misses = held.loss_at(x), misses + 1
-            if loss < 0.99 * least:
-                best, least, misses = rank, loss, 0
-            rank = max(rank + 1, min(rank + rank // 4, most))
-        return best
+        tol = SEARCH_TOL_FACTOR * self.tol
+
+        def candidate(rank: int, _: None) -> Candidate[int, None]:
+            fit = self._fit_at(training, rank, tol, rng)[0]
+            return Candidate(rank, None, held.losses(fit.model))
+
+        search = Search(candidate, held.validation_floor, tol)
+        search.grow(growing(min(data.shape[0], data.shape[1] * data.shape[2])))
+        return search.best.size

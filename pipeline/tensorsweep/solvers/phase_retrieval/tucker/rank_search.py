@@ -1,35 +1,20 @@
 """Choose the three Tucker ranks by how well a fit predicts measurements that it has not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from tensorsweep.algebra.tucker_manifold import TuckerTensor, attainable
-from tensorsweep.solvers.phase_retrieval.convergence import Progress
-from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.tucker.descent import Iterate
-from tensorsweep.solvers.phase_retrieval.tucker.growth import (
-    STAGE_STEPS,
-    STAGE_TOL,
-    grow,
-    settle,
-    stages,
-    widened,
-)
+from tensorsweep.solvers.phase_retrieval.convergence import Convergence
+from tensorsweep.solvers.phase_retrieval.measurements import Iterate, Measurements
+from tensorsweep.solvers.phase_retrieval.tucker import growth
+from tensorsweep.solvers.phase_retrieval.tucker.growth import STAGE_STEPS, STAGE_TOL
+from tensorsweep.solvers.search import Candidate, Ranks, Search
 
-_GROWTH, _PATIENCE, _MARGIN = 1.5, 2, 0.003
-
-
-class Candidate(NamedTuple):
-    fit: Iterate
-    loss: float
-    """On the held-out measurements, and no lower than rounding can tell apart."""
-
-    @property
-    def ranks(self) -> tuple[int, ...]:
-        return self.fit.point.core.shape
+BUDGET_GROWTH = 1.5  # Finer than in a plain fit, since here every stage is a candidate.
+STRIDE = 5  # A rank moves by a fifth, as a smaller change is lost in the held-out noise.
+LOSS_ACCURACY = 0.005  # Stages stop early, so a refit of any ranks can gain about this share.
 
 
 @dataclass(frozen=True)
@@ -42,73 +27,56 @@ class RankSearch:
     """The rank along (frames, rows, cols), or None for each that is to be chosen."""
     try_full: bool
 
-    @property
-    def limits(self) -> tuple[int, ...]:
-        """The highest ranks that can be chosen."""
-        shape = self.training.shape
-        return attainable([given or size for given, size in zip(self.given, shape, strict=True)])
+    def allowed(self, ranks: Sequence[int]) -> Ranks:
+        """`ranks` within the signal's shape, with those that are given put in."""
+        ranks = np.clip(ranks, 1, self.training.shape).tolist()
+        return attainable([given or rank for given, rank in zip(self.given, ranks, strict=True)])
 
-    def run(self, x: np.ndarray) -> Candidate:
-        best = self._along_budgets(x)
-        ranks = [given or rank for given, rank in zip(self.given, best.ranks, strict=True)]
-        if attainable(ranks) != best.ranks:
-            best = self._refit(best, ranks)
-        tried = {best.ranks}
-        while (better := self._better_neighbour(best, tried)) is not None:
-            best = better
-        if not self.try_full or best.loss <= self._rounding or best.ranks == self.limits:
-            return best
-        # The error peaks where parameters and measurements are equal in number, and can fall again
-        # beyond: at full rank, the last stage only nudges each frame onto its measurements.
-        fullest = self._judged(grow(self.training, x, self.limits, self._progress(), STAGE_TOL))
-        return fullest if fullest.loss < best.loss * (1 - _MARGIN) else best
+    def run(self, x: np.ndarray) -> Candidate[Ranks, Iterate]:
+        """The best candidate from the start x."""
+        limits, floor = self.allowed(self.training.shape), self.held.validation_floor
+        path, search = (Search(self._refit, floor, LOSS_ACCURACY) for _ in range(2))
+        stages = growth.stages(self.training, x, limits, BUDGET_GROWTH, self._convergence())
+        if not path.follow(map(self._scored, stages)):
+            path.follow([self._fit(TuckerTensor.nearest(x, limits))])
+        # A stage may fall short of a given rank, so it only starts the search proper.
+        ranks = self.allowed(path.best.size)
+        first = path.best if ranks == path.best.size else self._refit(ranks, path.best.model)
+        search.follow([first])
 
-    def _along_budgets(self, x: np.ndarray) -> Candidate:
-        best, misses = None, 0
-        for fit in stages(self.training, x, self.limits, _GROWTH, self._progress()):
-            candidate, misses = self._judged(fit), misses + 1
-            if best is None or candidate.loss < best.loss:
-                best, misses = candidate, 0
-            if misses >= _PATIENCE or best.loss <= self._rounding:
-                break
-        return best or self._settled(TuckerTensor.nearest(x, self.limits))
+        def simpler(ranks: Ranks) -> list[Ranks]:
+            exact = search.best.loss <= floor
+            return [self.allowed((1, 1, 1)), *self._neighbours(ranks, -1, by_one=exact)]
 
-    def _better_neighbour(self, best: Candidate, tried: set[tuple[int, ...]]) -> Candidate | None:
-        """Smaller ranks that are about as good, or larger ones that are clearly better."""
-        free = [mode for mode, given in enumerate(self.given) if given is None]
-        exact = best.loss <= self._rounding
-        for sign in (-1,) if exact else (-1, 1):
-            # One rank cannot rise alone beyond the product of the others, so all also move at once.
-            for modes in [*([mode] for mode in free), free]:
-                ranks = list(best.ranks)
-                for mode in modes:
-                    stride = 1 if exact else max(1, ranks[mode] // 5)
-                    ranks[mode] = int(
-                        np.clip(ranks[mode] + sign * stride, 1, self.training.shape[mode])
-                    )
-                wanted = attainable([g or r for g, r in zip(self.given, ranks, strict=True)])
-                if wanted in tried:
-                    continue
-                tried.add(wanted)
-                candidate = self._refit(best, wanted)
-                if candidate.loss <= best.loss * (1 - sign * _MARGIN):
-                    return candidate
-        return None
+        search.shrink(simpler)
+        while any(search.grow([ranks]) for ranks in self._neighbours(search.best.size, +1)):
+            search.shrink(simpler)
+        if self.try_full and search.best.size != limits:
+            search.follow(self._full_rank(x, limits))
+        return search.best
 
-    def _refit(self, start: Candidate, ranks: Sequence[int]) -> Candidate:
-        if all(new <= old for new, old in zip(ranks, start.ranks, strict=True)):
-            return self._settled(start.fit.point.truncated(ranks))
-        return self._settled(TuckerTensor.nearest(widened(self.training, start.fit), ranks))
+    def _neighbours(self, ranks: Ranks, sign: int, by_one: bool = False) -> list[Ranks]:
+        """Each rank moved alone, then all at once, as none can exceed the others' product."""
+        strides = [sign * (1 if by_one else max(rank // STRIDE, 1)) for rank in ranks]
+        return [self.allowed(np.add(ranks, move).tolist()) for move in (*np.diag(strides), strides)]
 
-    def _settled(self, point: TuckerTensor) -> Candidate:
-        return self._judged(settle(self.training, point, self._progress(), STAGE_STEPS, STAGE_TOL))
+    def _full_rank(self, x: np.ndarray, limits: Ranks) -> Iterator[Candidate[Ranks, Iterate]]:
+        """The error peaks where parameters equal measurements in number, and can fall beyond."""
+        yield self._scored(growth.grow(self.training, x, limits, self._convergence(), STAGE_TOL))
 
-    def _judged(self, fit: Iterate) -> Candidate:
-        return Candidate(fit, max(self.held.loss_at(fit.point.full), self._rounding))
+    def _refit(self, ranks: Ranks, start: Iterate | None) -> Candidate[Ranks, Iterate]:
+        assert start is not None
+        if all(new <= old for new, old in zip(ranks, start.model.core.shape, strict=True)):
+            return self._fit(start.model.truncated(ranks))
+        return self._fit(TuckerTensor.nearest(growth.gradient_step(self.training, start), ranks))
 
-    def _progress(self) -> Progress:
-        return Progress(self.training.exact, 100 * STAGE_STEPS)
+    def _fit(self, point: TuckerTensor) -> Candidate[Ranks, Iterate]:
+        fit = growth.minimise(self.training, point, self._convergence(), STAGE_STEPS, STAGE_TOL)
+        return self._scored(fit)
 
-    @property
-    def _rounding(self) -> float:
-        return 100 * self.training.exact
+    def _scored(self, fit: Iterate) -> Candidate[Ranks, Iterate]:
+        return Candidate(fit.model.core.shape, fit, self.held.losses(fit.model.full))
+
+    def _convergence(self) -> Convergence:
+        """With room for more stages than any signal needs."""
+        return Convergence(self.training.rounding_loss, 100 * STAGE_STEPS)

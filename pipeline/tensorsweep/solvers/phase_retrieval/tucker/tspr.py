@@ -8,18 +8,23 @@ import numpy as np
 
 from tensorsweep.algebra.tucker_manifold import TuckerTensor
 from tensorsweep.solvers.parameters import is_auto, one_of, per_mode
-from tensorsweep.solvers.phase_retrieval.convergence import Progress
-from tensorsweep.solvers.phase_retrieval.low_rank import LowRank, Ranks
-from tensorsweep.solvers.phase_retrieval.measurements import Measurements
-from tensorsweep.solvers.phase_retrieval.reduced import POOR_FIT
-from tensorsweep.solvers.phase_retrieval.restarts import Attempt, best_attempt
-from tensorsweep.solvers.phase_retrieval.spectral import frame_start, truncated_weights
+from tensorsweep.solvers.phase_retrieval.convergence import Convergence, best_of_starts
+from tensorsweep.solvers.phase_retrieval.low_rank import LowRank
+from tensorsweep.solvers.phase_retrieval.measurements import Iterate, Measurements
+from tensorsweep.solvers.phase_retrieval.reduced import POOR_FIT, RWF_STEPS, ReducedProblem
+from tensorsweep.solvers.phase_retrieval.spectral import (
+    bounded_weights,
+    frame_start,
+    shared_start,
+    truncated_weights,
+)
 from tensorsweep.solvers.phase_retrieval.tucker.block_updates import alternate
-from tensorsweep.solvers.phase_retrieval.tucker.growth import STAGE_TOL, grow, pooled_start, settle
+from tensorsweep.solvers.phase_retrieval.tucker.growth import STAGE_TOL, grow, minimise
 from tensorsweep.solvers.phase_retrieval.tucker.rank_search import RankSearch
+from tensorsweep.solvers.search import Ranks
 
-_SEARCH_WIDTH = 4
-"""The images in the second start while the rank is unknown."""
+START_RANK = 4  # Of the second start while the rank is unknown; a spectral start finds few more.
+START_STEPS = 10  # Lanczos steps; few are needed, since the first stage refits the start.
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -52,53 +57,49 @@ class TSPR(LowRank):
 
     def _low_rank(
         self, data: Measurements, rng: np.random.Generator
-    ) -> tuple[np.ndarray, Ranks, Progress]:
+    ) -> tuple[np.ndarray, Ranks, Convergence]:
         given = self._given_ranks(data.shape)
         ranks = tuple(rank for rank in given if rank is not None)
         if len(ranks) == len(given):
-            point, progress = self._fit_at(data, ranks, rng)
+            fit, convergence = self._fit_at(data, ranks, rng)
         else:
-            point, progress = self._fit_validated(data, given, rng)
-            if is_auto(self.rank):
-                self.chosen_["rank"] = point.core.shape[0]
-            if is_auto(self.frame_rank):
-                self.chosen_["frame_rank"] = point.core.shape[1:]
-        return point.full, point.core.shape, progress
+            fit, convergence = self._fit_validated(data, given, rng)
+        ranks = fit.model.core.shape
+        found = {"rank": ranks[0], "frame_rank": ranks[1:]}
+        self.chosen_ = {name: found[name] for name in found if is_auto(getattr(self, name))}
+        return fit.model.full, ranks, convergence
 
     def _fit_at(
         self, data: Measurements, ranks: Ranks, rng: np.random.Generator
-    ) -> tuple[TuckerTensor, Progress]:
-        def attempt(x: np.ndarray) -> Attempt[TuckerTensor]:
-            progress = Progress(data.exact, self.max_iter)
+    ) -> tuple[Iterate, Convergence]:
+        def solve(x: np.ndarray, convergence: Convergence) -> Iterate:
             if self.updates == "thesis":
-                iterates = alternate(data, TuckerTensor.nearest(x, ranks, sweeps=0))
-                return Attempt(*progress.follow(iterates, self.max_iter, self.tol), progress)
-            fit = grow(data, x, ranks, progress, self.tol)
-            return Attempt(fit.point, fit.at.z, progress)
+                start = TuckerTensor.nearest(x, ranks, sweeps=0)
+                return convergence.run(alternate(data, start), self.tol)
+            return grow(data, x, ranks, convergence, self.tol)
 
-        point, _, progress = best_attempt(data, map(attempt, self._starts(data, ranks[0], rng)))
-        return point, progress
+        return best_of_starts(data, self._starts(data, ranks[0], rng), solve, self.max_iter)
 
     def _fit_validated(
         self, data: Measurements, given: list[int | None], rng: np.random.Generator
-    ) -> tuple[TuckerTensor, Progress]:
+    ) -> tuple[Iterate, Convergence]:
         """Choose the missing ranks on a split, then fit all the measurements at those ranks."""
         search_rng = rng.spawn(1)[0]
         # A full-rank fit can meet every measurement, which leaves "bayes" nothing to learn from.
         try_full = self.correction != "bayes"
         search = RankSearch(*data.hold_out(self.holdout, search_rng), given, try_full)
-        width = given[0] or min(_SEARCH_WIDTH, data.shape[0], data.shape[1] * data.shape[2])
+        width = given[0] or min(START_RANK, data.shape[0], data.shape[1] * data.shape[2])
         candidates = []
         for x in self._starts(search.training, width, search_rng):
             candidates.append(search.run(x))
             if candidates[-1].loss < POOR_FIT:
                 break
         best = min(candidates, key=lambda candidate: candidate.loss)
-        if self.updates == "thesis" or best.ranks == search.limits:
-            return self._fit_at(data, best.ranks, rng)
+        if self.updates == "thesis" or best.size == search.allowed(data.shape):
+            return self._fit_at(data, best.size, rng)
         # Continue the fit that was validated, and stop as early: converging further can overfit.
-        progress, tol = Progress(data.exact, self.max_iter), max(self.tol, STAGE_TOL)
-        return settle(data, best.fit.point, progress, self.max_iter, tol).point, progress
+        convergence, tol = Convergence(data.rounding_loss, self.max_iter), max(self.tol, STAGE_TOL)
+        return minimise(data, best.model.model, convergence, self.max_iter, tol), convergence
 
     def _starts(
         self, data: Measurements, rank: int, rng: np.random.Generator
@@ -107,6 +108,7 @@ class TSPR(LowRank):
             yield frame_start(data, truncated_weights(data.y, self.alpha, per_frame=True), rng)
             return
         # One image is cheap, and right for frames that share a background.
-        yield pooled_start(data, 1, rng)
-        if rank > 1:
-            yield pooled_start(data, rank, rng)
+        for width in sorted({1, rank}):
+            basis = shared_start(data, bounded_weights(data.y), width, rng, steps=START_STEPS)
+            reduced = ReducedProblem(data, basis)
+            yield reduced.frames(reduced.flow(reduced.start(), RWF_STEPS, 1.0))
