@@ -76,3 +76,23 @@ def test_no_kernel_depends_on_another_of_our_files(path):
             kernels[node.name] = names(*node.decorator_list, *node.body, *node.args.defaults)
     assert kernels
     assert not {name: used & foreign for name, used in kernels.items() if used & foreign}
+
+
+CODES = """
+import numpy as np
+from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.fista import shrink_codes
+from tensorsweep.solvers.coding.pursuit import pursue
+
+signals, atoms = np.random.default_rng(0).standard_normal((2, 90, 41))
+dictionary = Dictionary(atoms, float)
+for codes, _ in pursue(signals, dictionary, 0.0, 14), shrink_codes(signals, dictionary, 1.0):
+    print(codes.data.tolist())
+"""
+
+
+def test_codes_are_the_same_to_the_bit_whether_kernels_are_compiled_or_loaded(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    compiled = subprocess.check_output([sys.executable, "-c", CODES], env=environment)
+    assert list(tmp_path.rglob("*.nbi"))
+    assert subprocess.check_output([sys.executable, "-c", CODES], env=environment) == compiled

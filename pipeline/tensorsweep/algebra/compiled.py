@@ -2,6 +2,9 @@
 
 numba renews a cached kernel only when the kernel's own file changes. So a kernel may use no
 function, constant or compiler option from another of our modules, this one included.
+
+A floating-point helper of a `fastmath` kernel needs `inline="always"`. Without it, a process that
+compiles the kernel and one that loads it from the cache round differently.
 """
 
 from collections.abc import Callable

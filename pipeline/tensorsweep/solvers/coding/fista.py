@@ -69,7 +69,7 @@ def _shrink_block(
     return total
 
 
-@kernel(fastmath=True)
+@kernel(inline="always")
 def _admit(
     descent: np.ndarray, bound: float, members: np.ndarray, x: np.ndarray, size: int
 ) -> tuple[int, float]:
@@ -93,7 +93,7 @@ def _admit(
     return grown, worst - bound
 
 
-@kernel(fastmath=True, error_model="numpy")
+@kernel(inline="always")
 def _fista(
     gram: np.ndarray,
     start: np.ndarray,

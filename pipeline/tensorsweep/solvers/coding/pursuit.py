@@ -133,7 +133,7 @@ def _pursue_block(
     return total
 
 
-@kernel(fastmath=True)
+@kernel(inline="always")
 def _orthogonalise(gram: np.ndarray, basis: np.ndarray, k: int, j: int) -> None:
     """basis[k] = gram[j] − Σ_{i<k} basis[i, j]·basis[i], four rows to a pass."""
     for a in range(len(gram)):
