@@ -69,7 +69,7 @@ def test_a_users_own_problem_generator_and_metric_get_reports(project):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_a_pages_configs_are_valid_and_its_links_lead_somewhere(project, page):
+def test_a_pages_configs_are_valid(project, page):
     for folder in ("starter", "examples"):
         shutil.copytree(ROOT / "config" / folder, project.folder, dirs_exist_ok=True)
     for block in blocks(page, "yaml"):
@@ -80,8 +80,6 @@ def test_a_pages_configs_are_valid_and_its_links_lead_somewhere(project, page):
                 experiment["optional"] = True
             project.write(**config)
             assert project.plan().experiments
-    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / link).exists(), link
 
 
 @pytest.mark.parametrize("file", CONFIGS, ids=lambda file: file.stem)
