@@ -3,7 +3,7 @@
 name: tensorsweep
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python>=3.11,<3.14  # the versions that are tested
+  - python>=3.11,<3.14
   - pip
   - pip:
       - --editable ..

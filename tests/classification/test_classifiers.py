@@ -50,6 +50,7 @@ def draw(shape=(8, 6), rank=2, n=300, seed=0, offset=0.0):
     + [CPLogistic(rank=2, l1=0.001), FlatLogistic(cv=2), FlatSVM(cv=2)]
     + [RegressionClassifier(Ridge())]
 )
+@pytest.mark.lowest
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

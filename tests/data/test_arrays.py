@@ -13,6 +13,8 @@ from tensorsweep.data.arrays import as_floats, read_array
 from tensorsweep.data.files import DataFile
 from tensorsweep.errors import InputError, MissingDataError
 
+pytestmark = pytest.mark.lowest
+
 X = np.arange(5 * 4 * 3 * 2, dtype=float).reshape(5, 4, 3, 2)
 DIMS = ("sample", "a", "b", "c")
 

@@ -7,6 +7,8 @@ import pytest
 from tensorsweep.data.named.downloads import DOWNLOADS, Download, fetch
 from tensorsweep.errors import InputError, MissingDataError
 
+pytestmark = pytest.mark.lowest
+
 CONTENT = b"a small dataset"
 
 

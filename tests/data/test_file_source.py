@@ -8,6 +8,8 @@ from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Context
 from tensorsweep.problems.supervised.sources.file import ClassificationFile, RegressionFile
 
+pytestmark = pytest.mark.lowest
+
 N = 12
 X = np.arange(N)[:, None, None] + np.zeros((N, 3, 2))  # Each sample holds its own row number.
 Y = 10.0 * np.arange(N)

@@ -12,6 +12,8 @@ from tensorsweep.data.images import read_image
 from tensorsweep.data.writers import write_image
 from tensorsweep.errors import InputError
 
+pytestmark = pytest.mark.lowest
+
 DEEP = np.random.default_rng(0).integers(0, 65536, (6, 8, 4)).astype(np.uint16)
 RGBA = (DEEP >> 8).astype(np.uint8)
 RGB, GREY = RGBA[..., :3].copy(), RGBA[..., 0].copy()
@@ -139,7 +141,9 @@ def save_pages(path):
 CLIPS = {
     "folder": save_folder,
     "clip.mkv": save_video,
-    "clip.gif": pillow(FRAMES[0], append_images=[*map(Pillow.fromarray, FRAMES[1:])]),
+    "clip.gif": pillow(
+        FRAMES[0], save_all=True, append_images=[*map(Pillow.fromarray, FRAMES[1:])]
+    ),
     "stack.tif": tiff(FRAMES.astype(np.uint16) * 257),
     "pages.tif": save_pages,
     "colour.npy": lambda path: np.save(path, np.stack([FRAMES / 255] * 3, axis=-1)),

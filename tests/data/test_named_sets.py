@@ -19,6 +19,8 @@ from tensorsweep.problems.supervised.sources.small_sets import (
     Sugar,
 )
 
+pytestmark = pytest.mark.lowest
+
 
 def needs(name):
     present = Path(os.environ.get("TENSORSWEEP_DATA", "/nonexistent"), name).is_file()

@@ -7,6 +7,8 @@ from tensorsweep.data.cells import blank_missing, label, labels, numbers
 from tensorsweep.data.tables import Column, read_column
 from tensorsweep.errors import InputError
 
+pytestmark = pytest.mark.lowest
+
 SCORES = [1.5, -2.25, 1234.5]
 FORMS = {
     "clean": "id,score\n1,1.5\n2,-2.25\n3,1234.5\n",

@@ -26,6 +26,7 @@ each_tensor = pytest.mark.parametrize("model", TENSOR, ids=lambda model: type(mo
     [SparseTucker(sweeps=20), TPGD(1), PGDTucker(), PGDCP(), Lasso(0.01), Ridge(), SVR(1.0)],
     ids=repr,
 )
+@pytest.mark.lowest
 def test_scikit_learn_estimator_checks(model):
     results = check_estimator(model, on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []

@@ -101,6 +101,7 @@ def test_oracles_mixed_libraries_and_single_replicates_are_pointed_out():
 
 
 @pytest.mark.parametrize("searched", [False, True])
+@pytest.mark.lowest
 def test_scaling_laws(searched, tmp_path):
     results = with_thresholds(searched)
     assert "never met at 3 grid points" in said(results)
@@ -178,6 +179,7 @@ def test_an_axis_may_have_the_name_of_a_statistic(tmp_path):
     assert (set(curve["runs (axis)"]), set(curve["runs"])) == ({2}, {4})
 
 
+@pytest.mark.lowest
 def test_a_five_axis_sweep_is_whole_and_small(tmp_path):
     grid = {name: list(range(1, 6)) for name in "uvwxy"}
     page = build_report(fabricate(noisy(4, 5, 5, 5, 5, 5, 3), "abcd", grid), tmp_path)

@@ -45,6 +45,7 @@ def test_after_an_error_the_outputs_are_written_and_the_next_run_retries(project
     assert project.open().error.notnull().all()
 
 
+@pytest.mark.lowest
 def test_a_terminal_gets_a_live_bar_and_a_running_sweep_can_be_watched(project):
     project.write(SLOW | {"replicates": 5000})
     ours, theirs = pty.openpty()
@@ -89,6 +90,7 @@ def test_chaos_ends_with_the_results_of_an_undisturbed_run(project, tmp_path):
         assert (project.open()[name].values == calm.results().data[name].values).all()
 
 
+@pytest.mark.lowest
 def test_a_researchers_snakefile_uses_ours_as_a_module(project):
     project.write(toy(replicates=3))
     manual = (ROOT / "docs/extending.md").read_text()

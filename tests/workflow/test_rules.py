@@ -1,6 +1,9 @@
 """The rules' logs, and Snakemake's own checks of the rules."""
 
+import pytest
 from tests.support import ROOT, toy
+
+pytestmark = pytest.mark.lowest
 
 
 def test_the_workflow_passes_snakemakes_linter(project):

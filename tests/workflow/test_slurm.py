@@ -48,6 +48,7 @@ def wait_for_more_runs(project):
     wait_for(lambda: len(project.ledger().runs) > count)
 
 
+@pytest.mark.lowest
 def test_the_profile_submits_every_step_and_the_driver_submits_workers(site):
     site.write(toy(replicates=10))
     snakefile, profile = str(ROOT / "Snakefile"), str(ROOT / "profiles/slurm")
