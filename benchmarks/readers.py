@@ -35,7 +35,7 @@ from tensorsweep.problems.splits import assign_test
 from tensorsweep.problems.supervised.protocol import Classification
 from tensorsweep.problems.supervised.sources.adhd200 import Adhd200
 from tensorsweep.problems.supervised.sources.file import ClassificationFile
-from tensorsweep.solvers.supervised.glm.cp_logistic import CPLogistic
+from tensorsweep.solvers.supervised.glm.classifiers import CPLogistic
 from tensorsweep.solvers.supervised.projected.tpgd import TPGD
 
 MAP_SHAPE = (49, 58, 47)

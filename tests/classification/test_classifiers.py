@@ -25,7 +25,7 @@ from tensorsweep.solvers.classification import (
     TuckerLogistic,
     TuckerSVM,
 )
-from tensorsweep.solvers.supervised.selection import held_out_masks
+from tensorsweep.solvers.supervised.folds import held_out_masks
 
 pytestmark = pytest.mark.filterwarnings("error:.* did not converge")
 LOW_RANK = [CPLogistic, CPSVM, TuckerLogistic, TuckerSVM]
@@ -204,7 +204,7 @@ def test_auto_takes_the_lowest_rank_that_separates_the_classes(kind):
 
 def test_validation_keeps_groups_whole_and_every_class_in_training():
     y, groups = np.r_[np.arange(39) % 2, 2], np.arange(40) // 4
-    masks = held_out_masks(y, groups, 5, np.random.RandomState(0))
+    masks = held_out_masks(y, groups, 5, np.random.default_rng(0))
     assert len(masks) == 4
     for mask in masks:
         assert not set(groups[mask]) & set(groups[~mask])

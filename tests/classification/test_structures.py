@@ -6,17 +6,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from tensorsweep.solvers.supervised.glm.cp import CP
-from tensorsweep.solvers.supervised.glm.losses import LOGISTIC, Penalty, Risk, hinge
+from tensorsweep.solvers.supervised.glm.cp import CPStructure
 from tensorsweep.solvers.supervised.glm.newton import newton_step
-from tensorsweep.solvers.supervised.glm.tucker import Tucker
+from tensorsweep.solvers.supervised.glm.structure import Penalty
+from tensorsweep.solvers.supervised.glm.tucker import TuckerStructure
+from tensorsweep.solvers.supervised.losses import LOGISTIC, Risk, hinge
 
 shapes = st.lists(st.integers(1, 5), min_size=2, max_size=5).map(tuple)
-kinds = st.sampled_from([CP, Tucker])
+kinds = st.sampled_from([CPStructure, TuckerStructure])
 
 
 def random_structure(kind, shape, level, rng):
-    start = kind.approximating(rng.standard_normal(shape), kind.uniform_rank(level, shape))
+    rank = level if kind is CPStructure else [min(level, size) for size in shape]
+    start = kind.approximating(rng.standard_normal(shape), kind.checked_rank(rank, shape))
     return kind([rng.standard_normal(block.shape) * rng.uniform(0.1, 5) for block in start.blocks])
 
 
@@ -44,7 +46,7 @@ def test_balancing_keeps_the_tensor_and_never_raises_the_penalty(kind, shape, le
 
 
 def test_the_balanced_penalty_of_a_matrix_is_its_nuclear_norm():
-    structure = random_structure(CP, (6, 5), 3, np.random.default_rng(2))
+    structure = random_structure(CPStructure, (6, 5), 3, np.random.default_rng(2))
     structure.balance(Penalty(1.0))
     assert structure.squared_norm() / 2 == pytest.approx(np.linalg.norm(structure.tensor(), "nuc"))
 

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from tensorsweep.errors import InputError
 from tensorsweep.problems.splits import (
     Samples,
-    assign_folds,
     assign_test,
     nested_subset,
     validation_folds,
 )
+from tensorsweep.solvers.supervised.folds import assign_folds
 
 seeds = st.integers(0, 10**6)
 
@@ -68,7 +68,14 @@ def test_subsets_are_nested_and_in_proportion():
     assert np.bincount(strata[large]).tolist() == [30, 10, 2]
 
 
-def test_one_group_cannot_be_validated():
-    train = Samples(np.zeros((4, 2)), np.arange(4.0), np.zeros(4))
+def test_one_group_is_validated_on_single_samples():
+    train = Samples(np.zeros((6, 2)), np.arange(6.0), np.zeros(6))
+    with pytest.warns(UserWarning, match="groups are too few"):
+        folds = list(validation_folds(train, 3, np.random.default_rng(0)))
+    assert sorted(y for _, check in folds for y in check.y) == list(range(6))
+
+
+def test_two_samples_cannot_be_validated():
+    train = Samples(np.zeros((2, 2)), np.arange(2.0))
     with pytest.raises(InputError, match="too few to validate"):
         list(validation_folds(train, 3, np.random.default_rng(0)))

@@ -6,29 +6,29 @@ from tensorsweep.algebra.decompositions import truncate
 from tensorsweep.algebra.tensor import unfold
 from tensorsweep.errors import DivergedError
 from tensorsweep.solvers.regression import TPGD, PGDTucker
-from tensorsweep.solvers.supervised.design import Design
+from tensorsweep.solvers.supervised.least_squares import LeastSquares
 from tensorsweep.solvers.supervised.projected.sparse_hosvd import sparse_components, sparse_hosvd
-from tensorsweep.solvers.supervised.whitening import Covariance, looks_independent
+from tensorsweep.solvers.supervised.whitening import Covariance
 
 
 def test_design_agrees_with_the_dense_centred_matrix(draw):
     X, y, B = draw(dtype=float)
     X, train = X + 5, np.arange(len(y)) % 3 > 0
-    design = Design(X, y, train=train)
+    design = LeastSquares(X, y).holding_out(~train)
     A = (X - X[train].mean(axis=0)).reshape(len(X), -1) / design.scale
     residual, descent = design.residual_and_descent(B)
     np.testing.assert_allclose(design.forward(B), A @ B.ravel(), atol=1e-9)
     np.testing.assert_allclose(residual, design.y - A @ B.ravel(), atol=1e-9)
     np.testing.assert_allclose(descent.ravel(), residual[train] @ A[train], atol=1e-9)
     np.testing.assert_allclose(design.adjoint(residual), descent, atol=1e-9)
-    np.testing.assert_allclose(design.kernel(np.flatnonzero(train)), A[train] @ A[train].T)
-    assert np.mean(A[train] ** 2) * train.sum() == pytest.approx(1, rel=0.02)
+    np.testing.assert_allclose(design.gram(np.flatnonzero(train)), A[train] @ A[train].T)
+    assert X.var(axis=0).mean() * len(X) == pytest.approx(design.scale**2)
 
 
 def test_folds_keep_groups_whole_and_ignore_held_out_responses(draw):
     X, y, B = draw()
     groups = np.arange(len(y)) // 10
-    folds = Design(X, y, groups).folds()
+    folds = PGDTucker()._folds(LeastSquares(X, y, groups))
     assert np.all(sum(~fold.train for fold in folds) == 1)
     for fold in folds:
         assert not set(groups[fold.train]) & set(groups[~fold.train])
@@ -38,10 +38,11 @@ def test_folds_keep_groups_whole_and_ignore_held_out_responses(draw):
 
 
 def test_whitening_is_applied_only_where_it_is_needed(draw):
-    white, correlated = (Design(*draw(correlation=c)[:2]) for c in (0, 0.8))
-    assert not Covariance(white).modes and looks_independent(white.sample)
-    assert not looks_independent(correlated.sample)
-    assert looks_independent(Covariance(correlated).basis().filter(correlated.sample))
+    white, correlated = (Covariance(LeastSquares(*draw(correlation=c)[:2])) for c in (0, 0.8))
+    assert not white.modes and white.whitens()
+    assert correlated.modes and correlated.whitens()
+    correlated.modes.clear()
+    assert not correlated.whitens()
 
 
 @pytest.mark.parametrize("taper", [False, True])
@@ -57,7 +58,7 @@ def test_sparse_hosvd_fixes_its_own_set_and_keeps_its_limits(taper, draw):
 def test_a_fixed_step_is_the_published_iteration(draw):
     X, y, _ = draw(dtype=float)
     X, y = X - X.mean(axis=0), y - y.mean()
-    step, B = 0.1 / Design(X, y).scale ** 2, np.zeros(X.shape[1:])
+    step, B = 0.1 / LeastSquares(X, y).scale ** 2, np.zeros(X.shape[1:])
     for _ in range(5):
         B = truncate(B + step * np.tensordot(y - np.tensordot(X, B, 3), X, 1), (2, 2, 2))
     with pytest.warns(ConvergenceWarning):
@@ -76,9 +77,9 @@ def test_a_short_fixed_step_converges_and_a_long_one_raises(draw, error):
 
 def test_at_full_rank_the_fit_is_ridge_regression(draw):
     X, y, _ = draw(shape=(4, 4), correlation=0.7, dtype=float)
-    design = Design(X, y)
+    design = LeastSquares(X, y)
     A = design.columns(np.arange(16))
-    expected = design.restore(np.linalg.solve(A.T @ A + 0.3 * np.eye(16), A.T @ design.y))[0]
+    expected = np.linalg.solve(A.T @ A + 0.3 * np.eye(16), A.T @ y) / design.scale
     model = PGDTucker(4, alpha=0.3, tol=1e-12).fit(X, y)
     np.testing.assert_allclose(model.coef_.ravel(), expected, atol=1e-5)
     assert np.all(np.diff(model.trace_) <= 0)

@@ -7,10 +7,10 @@ from sklearn.exceptions import ConvergenceWarning
 from tensorsweep.algebra.tensor import unfold
 from tensorsweep.solvers.regression import TPGD, SparseTucker
 from tensorsweep.solvers.supervised.bayesian.alternating import _ridge
-from tensorsweep.solvers.supervised.bayesian.averaging import averaged, ridge_rival
 from tensorsweep.solvers.supervised.bayesian.gibbs import draw_coupled_rows, slab_variance
+from tensorsweep.solvers.supervised.bayesian.inference import Inference
 from tensorsweep.solvers.supervised.bayesian.posterior import Posterior
-from tensorsweep.solvers.supervised.design import Design
+from tensorsweep.solvers.supervised.least_squares import LeastSquares
 
 SCARCE = {"shape": (30, 30, 10), "true_sparsity": 3, "n_samples": 110}
 
@@ -114,12 +114,12 @@ def test_the_noise_of_repeated_samples_is_that_of_one(draw):
 
 def test_ridge_gets_weight_only_where_it_predicts_better(draw):
     X, y, _ = draw(shape=(6, 5), correlation=0.8)
-    design = Design(X, y)
-    rival = ridge_rival(design, 1e-3)
+    inference = Inference(LeastSquares(X, y), np.random.default_rng(0), max_iter=1, sweeps=10)
+    coef, errors = inference.ridge
     useless = Posterior(np.zeros((6, 5)), [], 1.0, 0.0, 0.0, [], True)
-    np.testing.assert_allclose(averaged(design, useless, rival).mean, rival.coef, rtol=1e-3)
-    better = replace(useless, error=rival.errors.mean() / 100)
-    np.testing.assert_allclose(averaged(design, better, rival).mean, 0, atol=1e-3)
+    np.testing.assert_allclose(inference.averaged_with_ridge(useless).mean, coef, rtol=1e-3)
+    better = replace(useless, error=errors.mean() / 100)
+    np.testing.assert_allclose(inference.averaged_with_ridge(better).mean, 0, atol=1e-3)
 
 
 def test_the_seed_decides_the_result(draw):

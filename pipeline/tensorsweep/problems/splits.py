@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorsweep.errors import InputError
+from tensorsweep.solvers.supervised.folds import deal_groups, held_out_masks
 
 
 @dataclass(frozen=True)
@@ -58,31 +59,16 @@ class TestSets(Subsets):
 def validation_folds(
     train: Samples, count: int, rng: np.random.Generator, stratify: bool = False
 ) -> Iterator[tuple[Samples, Samples]]:
-    """Up to `count` pairs of (samples to fit, samples to validate on), keeping groups whole.
-
-    With `stratify`, a fold that holds the whole of some class is never the one held out.
-    """
+    """Up to `count` pairs of (samples to fit, samples to validate on): see `held_out_masks`."""
     strata = np.unique(train.y, return_inverse=True)[1] if stratify else np.zeros(len(train), int)
-    fold = assign_folds(strata, train.groups, count, rng)
-    usable = [k for k in np.unique(fold) if np.isin(strata, strata[fold != k]).all()]
-    if not usable:
+    masks = held_out_masks(strata, train.groups, count, rng)
+    if not masks:
         raise InputError(
-            f"the {len(train)} training samples are too few to validate on: every fold holds "
-            "all of them, or all of one class; set the parameter instead of tuning it"
+            f"the {len(train)} training samples are too few to validate on; "
+            "set the parameter instead of tuning it"
         )
-    for k in usable:
-        yield train.take(np.flatnonzero(fold != k)), train.take(np.flatnonzero(fold == k))
-
-
-def assign_folds(
-    strata: np.ndarray, groups: np.ndarray | None, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    """A fold below `count` for each sample, with every stratum spread evenly over the folds."""
-    if groups is not None:
-        return _deal_groups(strata, groups, np.full(count, 1 / count), rng)
-    fold = np.empty(len(strata), int)
-    fold[np.lexsort((rng.random(len(strata)), strata))] = np.arange(len(strata)) % count
-    return fold
+    for mask in masks:
+        yield train.take(np.flatnonzero(~mask)), train.take(np.flatnonzero(mask))
 
 
 def assign_test(
@@ -91,7 +77,7 @@ def assign_test(
     """A mask of about `fraction` of every stratum, which never covers a whole stratum."""
     if groups is not None:
         shares = np.array([1 - fraction, fraction])
-        return _deal_groups(strata, groups, shares, rng, first_has_all=True) == 1
+        return deal_groups(strata, groups, shares, rng, first_has_all=True) == 1
     sizes = np.bincount(strata)
     wanted = np.minimum(np.maximum(np.rint(fraction * sizes), 1), sizes - 1)
     return _random_ranks(strata, rng) < wanted[strata]
@@ -112,33 +98,3 @@ def _random_ranks(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     ranks = np.empty(len(strata), int)
     ranks[order] = np.arange(len(strata)) - np.searchsorted(strata[order], strata[order])
     return ranks
-
-
-def _deal_groups(
-    strata: np.ndarray,
-    groups: np.ndarray,
-    shares: np.ndarray,
-    rng: np.random.Generator,
-    first_has_all: bool = False,
-) -> np.ndarray:
-    """A part for each sample. Groups go, in random order, to the part that most lacks them.
-
-    scikit-learn's StratifiedGroupKFold shuffles only among groups with tied class counts, so
-    with groups of unequal sizes its replicates would all be the same split.
-    """
-    group = np.unique(groups, return_inverse=True)[1]
-    counts = np.zeros((group.max() + 1, strata.max() + 1))
-    np.add.at(counts, (group, strata), 1)
-    weights = counts / np.maximum(counts.sum(axis=0), 1)
-    filled = np.zeros((len(shares), weights.shape[1]))
-    part = np.empty(len(weights), int)
-    for index in rng.permutation(len(weights)):
-        weight, sizes = weights[index], filled.sum(axis=1)
-        if first_has_all and weight[filled[0] == 0].any():
-            part[index] = 0
-        else:
-            # Counting half of the group rounds to the nearest share. An empty part comes first.
-            fullness = (filled + weight / 2) @ weight / shares
-            part[index] = np.lexsort((sizes, fullness, sizes > 0))[0]
-        filled[part[index]] += weight
-    return part[group]

@@ -2,10 +2,12 @@
 
 from tensorsweep.solvers.supervised.flat.classifiers import FlatLogistic, FlatSVM
 from tensorsweep.solvers.supervised.from_regressor import RegressionClassifier
-from tensorsweep.solvers.supervised.glm.cp_logistic import CPLogistic
-from tensorsweep.solvers.supervised.glm.cp_svm import CPSVM
-from tensorsweep.solvers.supervised.glm.tucker_logistic import TuckerLogistic
-from tensorsweep.solvers.supervised.glm.tucker_svm import TuckerSVM
+from tensorsweep.solvers.supervised.glm.classifiers import (
+    CPSVM,
+    CPLogistic,
+    TuckerLogistic,
+    TuckerSVM,
+)
 
 __all__ = [
     "CPSVM",

@@ -9,6 +9,7 @@ of about 2σ√(g/n). The rule therefore forgoes gains below σ²/n, the cost of
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -33,7 +34,7 @@ class Candidate(Generic[Size, Model]):
     model: Model
     losses: np.ndarray
 
-    @property
+    @cached_property
     def loss(self) -> float:
         return float(np.mean(self.losses))
 
@@ -45,8 +46,9 @@ class Search(Generic[Size, Model]):
     ----------
     fit : makes the candidate of a size. It is also given the best model so far, or None at first,
         to start from. It is called once at most for each size.
-    floor : the mean loss of an exact fit. Losses below it are rounding errors, and count as equal.
+    floor : the mean loss of an exact fit. Gains below it are not counted, so a path ends there.
     tol : the relative accuracy to which `fit` finds a loss. Smaller gains are not counted.
+    plateau : a loss within this share of the best is not a miss, so a path crosses flat stretches.
     """
 
     best: Candidate[Size, Model]
@@ -56,8 +58,9 @@ class Search(Generic[Size, Model]):
         fit: Callable[[Size, Model | None], Candidate[Size, Model]],
         floor: float = 0.0,
         tol: float = 0.0,
+        plateau: float = 0.0,
     ) -> None:
-        self._fit, self._floor, self._tol = fit, floor, tol
+        self._fit, self._floor, self._tol, self._plateau = fit, floor, tol, plateau
         self._tried: set[Size] = set()
 
     def grow(self, sizes: Iterable[Size], patience: int = PATIENCE) -> bool:
@@ -73,7 +76,7 @@ class Search(Generic[Size, Model]):
             self._tried.add(candidate.size)
             if not hasattr(self, "best") or self.clearly_better(candidate.losses, self.best.losses):
                 self.best, changed, misses = candidate, True, 0
-            else:
+            elif not abs(candidate.loss - self.best.loss) < self._plateau * self.best.loss:
                 misses += 1
             if misses == patience or self._is_exact():
                 break
@@ -93,12 +96,8 @@ class Search(Generic[Size, Model]):
             self.best, least = found, min(least, found, key=lambda candidate: candidate.loss)
 
     def clearly_better(self, losses: np.ndarray, others: np.ndarray) -> bool:
-        """Whether `losses` are lower than `others`, on the same observations, by the margin."""
-        loss, other = (max(float(np.mean(values)), self._floor) for values in (losses, others))
-        if not np.isfinite(loss + other):
-            return bool(np.isfinite(loss))
-        standard_error = np.std(others - losses) / np.sqrt(max(np.size(losses) - 1, 1))
-        return bool(other - loss > max(MARGIN * standard_error, self._tol * other))
+        """`clearly_better`, at this search's floor and tolerance."""
+        return clearly_better(losses, others, self._floor, self._tol)
 
     def _fitted(self, size: Size) -> Candidate[Size, Model]:
         self._tried.add(size)
@@ -106,6 +105,23 @@ class Search(Generic[Size, Model]):
 
     def _is_exact(self) -> bool:
         return hasattr(self, "best") and self.best.loss <= self._floor
+
+
+def clearly_better(
+    losses: np.ndarray,
+    others: np.ndarray,
+    floor: float = 0.0,
+    tol: float = 0.0,
+    margin: float = MARGIN,
+) -> bool:
+    """Whether `losses` are lower than `others`, on the same observations, by `margin` errors."""
+    loss, other = float(np.mean(losses)), float(np.mean(others))
+    if not np.isfinite(loss + other):
+        return bool(np.isfinite(loss))
+    if other - loss <= max(floor, tol * other):
+        return False
+    standard_error = np.std(others - losses) / np.sqrt(max(np.size(losses) - 1, 1))
+    return bool(other - loss > margin * standard_error)
 
 
 def growing(limit: int) -> list[int]:

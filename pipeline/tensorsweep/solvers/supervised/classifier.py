@@ -1,13 +1,19 @@
-"""What every linear classifier here shares: labels and prediction."""
+"""What every classifier shares: labels, class weights, folds and prediction."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy.special import log_expit, softmax
 from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
 
 from tensorsweep.errors import InputError
-from tensorsweep.solvers.supervised.estimator import TensorEstimator
+from tensorsweep.solvers.parameters import count, positive
+from tensorsweep.solvers.supervised.design import Design
+from tensorsweep.solvers.supervised.estimator import Fit, LinearModel, TensorEstimator, generator
+from tensorsweep.solvers.supervised.losses import LOGISTIC, Loss, Risk
+from tensorsweep.solvers.supervised.validation import make_folds
 
 
 class OneAgainstRest(ClassifierMixin, TensorEstimator):
@@ -28,38 +34,102 @@ class OneAgainstRest(ClassifierMixin, TensorEstimator):
         """(samples, models)."""
         raise NotImplementedError
 
-    def _signs(self, y: np.ndarray) -> np.ndarray:
-        """Each model's labels as a row of ±1. Sets `classes_`."""
-        self.classes_ = np.unique(y)
+    def _encode(self, y: np.ndarray) -> np.ndarray:
+        """Each label's place in `classes_`, which this sets."""
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError(f"y holds only one class, {y[0]}; a classifier needs two or more")
-        positives = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
-        return np.array([np.where(y == label, 1.0, -1.0) for label in positives])
+        return codes
+
+    def _signs(self, codes: np.ndarray) -> np.ndarray:
+        """Each model's labels as a row of ±1."""
+        positives = [1] if len(self.classes_) == 2 else range(len(self.classes_))
+        return np.array([np.where(codes == code, 1.0, -1.0) for code in positives])
 
 
-class LinearClassifier(OneAgainstRest):
+class LinearClassifier(OneAgainstRest, LinearModel):
     """Scores are ⟨coef_, X_i⟩ + intercept_. Beyond two classes, both have a leading class axis."""
 
-    coef_: np.ndarray
-    intercept_: Any
+    penalty: float | str
+    class_weight: Any
+    cv: int
+    max_iter: int
+    random_state: Any
+    penalty_: Any
+
+    @property
+    def _loss(self) -> Loss:
+        raise NotImplementedError
+
+    def check_shape(self, shape: tuple[int, ...]) -> None:
+        positive("penalty", self.penalty, auto=True)
+        count("cv", self.cv, minimum=2)
+        count("max_iter", self.max_iter)
+        if isinstance(given := self.class_weight, Mapping):
+            for label, weight in given.items():
+                positive(f"class_weight of {label!r}", weight)
+        elif given not in (None, "balanced"):
+            raise InputError(
+                f"class_weight must be balanced, or a weight for each label, not {given!r}"
+            )
+
+    def _design(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> Design:
+        return Design(X, self._encode(y), groups)
+
+    def _folds(self, design: Design) -> list[Design]:
+        return list(make_folds(design, design.y, self.cv, generator(self.random_state)))
+
+    def _risks(self, design: Design) -> list[Risk]:
+        """Each model's training loss, under class weights of mean one."""
+        labels, given = self.classes_.tolist(), self.class_weight
+        weights = 1 / np.bincount(design.y) if given == "balanced" else np.ones(len(labels))
+        if isinstance(given, Mapping):
+            # A mapping that has been through JSON has text for keys.
+            keys = [label if label in given else str(label) for label in labels]
+            unknown = [key for key in given if key not in keys]
+            if unknown and any(key not in given for key in keys):
+                raise InputError(f"class_weight names {unknown}, but the labels are {labels}")
+            weights = np.array([given.get(key, 1.0) for key in keys])
+        weights = weights[design.y] / weights[design.y].mean()
+        return [Risk(self._loss, signs, weights) for signs in self._signs(design.y)]
+
+    def _no_signal(self, design: Design) -> Fit:
+        self.penalty_, fits = np.inf, []
+        for risk in self._risks(design):
+            scores = risk.best_constant()
+            trace = [risk.value(scores) / design.n]
+            fits.append(Fit(np.zeros(design.shape), trace, intercept=scores[0]))
+        return stacked(fits)
 
     def _scores(self, flat: np.ndarray) -> np.ndarray:
         # Weights of a wider type than the data would make numpy convert all of the data.
         weights = self.coef_.reshape(-1, flat.shape[1]).astype(flat.dtype)
         return (flat @ weights.T).astype(np.float64) + self.intercept_
 
-    def _set_models(self, models: list[tuple[np.ndarray, float]]) -> None:
-        coefs = np.array([coef.reshape(self.shape_) for coef, _ in models])
-        intercepts = np.array([intercept for _, intercept in models])
-        binary = len(models) == 1
-        self.coef_, self.intercept_ = (coefs[0], intercepts[0]) if binary else (coefs, intercepts)
-
 
 class LogisticClassifier(LinearClassifier):
     """A linear classifier whose scores are log odds."""
+
+    _loss = LOGISTIC
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability: (samples, classes), with rows that sum to one."""
         scores = self.decision_function(X)
         odds = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         return softmax(log_expit(odds), axis=1)
+
+
+def stacked(fits: Sequence[Fit]) -> Fit:
+    """The fits of each class against the rest as one, whose trace is their mean."""
+    if len(fits) == 1:
+        return fits[0]
+    length = max(len(fit.trace) for fit in fits)
+    traces = [np.pad(fit.trace, (0, length - len(fit.trace)), "edge") for fit in fits]
+    return Fit(
+        np.array([fit.coef for fit in fits]),
+        np.mean(traces, axis=0).tolist(),
+        trouble=next((fit.trouble for fit in fits if fit.trouble), None),
+        intercept=np.array([fit.intercept for fit in fits]),
+        n_iter=max(fit.n_iter or length for fit in fits),
+    )

@@ -1,89 +1,68 @@
-"""A least-squares problem in standard units, on a design that is never copied."""
+"""The training samples as a linear operator in standard units, which never copies large data."""
 
+from collections.abc import Callable
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+from scipy.linalg import norm, solve_triangular
+from sklearn.utils import assert_all_finite
 
-# Rows that fit in cache are read from memory once, for both the residual and the gradient.
-_BLOCK_BYTES = 5 << 20
-_SAMPLE_ENTRIES = 1 << 17
-LARGEST_MODE = 1000
-"""The largest mode whose covariance is estimated."""
+from tensorsweep.errors import InputError
+
+CHUNK_ENTRIES = 1 << 16
+"""The entries that are centred at a time, few enough to stay in the processor's cache."""
+GRAM_COLUMNS = 2048
+"""The columns in one step of a Gram matrix, enough for BLAS to reach its full speed."""
+SMALL_DESIGN = 1 << 23
+"""The most entries for which a copy, or double precision, costs too little to matter."""
 
 
 class Design:
-    """The operator A = (X − mean) / scale and the response y = (y − mean) / deviation.
+    """The operator A = (X − mean) / scale, whose entries have a mean square of one.
 
-    A's entries have variance 1/n on average, so that AᵀA is near the identity for an independent
-    design. X is read in its own dtype; everything that goes in or comes out is float64. Samples
-    outside the mask `train` are predicted, but have no influence.
+    One scale serves every entry, since a scale for each would change the coefficients' rank. X is
+    read in its own dtype; everything that goes in or comes out is float64. `y` holds responses or
+    class codes. Samples outside the mask `train` are predicted, but have no influence.
+
+    `order` is a shuffle that follows the samples' values, not their places in X. Subsamples and
+    folds are drawn along it, so that no result depends on the order of the rows.
     """
 
-    def __init__(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        groups: np.ndarray | None = None,
-        train: np.ndarray | None = None,
-    ) -> None:
-        self.X, self.raw_y, self.groups, self.shape = X, y, groups, X.shape[1:]
-        self.flat = X.reshape(len(X), -1)
-        self.train = np.ones(len(y), bool) if train is None else train
-        self.n = int(self.train.sum())
-        self.eps = float(np.finfo(X.dtype).eps)
-        self._average = self.train / self.n
-        self.mean = (self._average.astype(X.dtype) @ self.flat).astype(np.float64)
-        self.scale = self._deviation() * np.sqrt(self.n)
-        self.y_mean = float(y[self.train].mean())
-        self.y_scale = float(y[self.train].std()) if np.ptp(y[self.train]) else 0.0
-        self.y = (y - self.y_mean) / (self.y_scale or 1.0)
+    y_mean, y_scale = 0.0, 1.0
 
-    @property
-    def is_constant(self) -> bool:
-        """Whether X or y does not vary, so that there is nothing to fit."""
-        return self.scale == 0 or self.y_scale == 0
+    def __init__(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> None:
+        self.X, self.y, self.groups, self.shape = X, y, groups, X.shape[1:]
+        self.flat, self.eps = X.reshape(len(X), -1), float(np.finfo(X.dtype).eps)
+        self.train, self.n = np.ones(len(X), bool), len(X)
+        self._average = self.train / self.n
+        rng = np.random.default_rng(0)
+        probe = rng.random(self.flat.shape[1], np.float32).astype(X.dtype) - 0.5
+        self.mean, self.scale, projections = _moments(self.flat, probe)
+        self.order = rng.permutation(np.lexsort((y, projections)))
+
+    def holding_out(self, mask: np.ndarray) -> Self:
+        """A view that trains on the other samples, in the same units so that fits carry over."""
+        fold = copy(self)
+        fold.train, fold.n = ~mask, int(np.sum(~mask))
+        fold._average = fold.train / fold.n
+        vars(fold).pop("mean", None)
+        return fold
 
     @cached_property
-    def sample(self) -> np.ndarray:
-        """Enough evenly spaced samples to show the design's covariance, centred, in X's units."""
-        rows = np.flatnonzero(self.train)
-        entries = max([_SAMPLE_ENTRIES, *(5 * p * p for p in self.shape if p <= LARGEST_MODE)])
-        wanted = max(entries // self.flat.shape[1], 6)
-        sample = self.X[rows[:: -(-len(rows) // wanted)]]
-        sample -= sample[0].copy()
-        sample -= sample.mean(axis=0)
-        return sample
+    def mean(self) -> np.ndarray:
+        """The mean training sample, flat."""
+        return (self._average.astype(self.X.dtype) @ self.flat).astype(np.float64)
 
-    def _deviation(self) -> float:
-        peak = float(max(self.sample.max(), -self.sample.min()))
-        if peak == 0:
-            return float(np.ptp(self.flat, axis=0).max()) / np.sqrt(self.n)
-        count = len(self.sample)
-        squares = float(np.linalg.norm(self.sample / peak)) ** 2
-        return peak * np.sqrt(squares / self.sample.size * count / (count - 1))
-
-    def folds(self, most: int = 5, held_out: int = 200) -> list["Design"]:
-        """Views that each hold out a fifth of the samples, until `held_out` have had a turn.
-
-        They keep this design's units, so that coefficients carry over. Groups stay whole.
-        """
-        units = np.arange(self.n)
-        if self.groups is not None:
-            units = np.unique(self.groups, return_inverse=True)[1]
-        # A fixed shuffle, since files are often sorted or periodic in the response.
-        fold = np.random.default_rng(0).permutation(units.max() + 1)[units] % 5
-        views = []
-        for k in range(min(most, fold.max() + 1)):
-            if np.sum(fold != k) >= 2 and np.sum(fold < k) < held_out:
-                view = Design(self.X, self.raw_y, train=fold != k)
-                view.scale, view.y_scale = self.scale, self.y_scale
-                view.y = view.centre(self.y)
-                views.append(view)
-        return views
-
-    def held_out_error(self, coef: np.ndarray) -> float:
-        """The summed squared error on the samples outside `train`."""
-        return float(np.sum((self.y - self.forward(coef))[~self.train] ** 2))
+    @cached_property
+    def single_precision(self) -> np.ndarray:
+        """X up to an offset, for repeated reading: a float32 copy if that is small, or else X."""
+        representable = 1e-12 < self.scale < 1e12  # Squares must stay within float32's range.
+        if self.X.dtype == np.float32 or self.X.size > SMALL_DESIGN or not representable:
+            return self.X
+        centred = np.empty(self.flat.shape, np.float32)
+        return np.subtract(self.flat, self.mean, out=centred).reshape(self.X.shape)
 
     def centre(self, values: np.ndarray) -> np.ndarray:
         """`values`, which has a row for each sample, less its mean over the training samples."""
@@ -99,39 +78,53 @@ class Design:
         product = weights @ self.flat - weights.sum(dtype=np.float64) * self.mean
         return product.reshape(self.shape) / self.scale
 
-    def residual_and_descent(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """r = y − A coef and Aᵀr, in one read of the design."""
-        dtype = self.X.dtype
-        vector = coef.astype(dtype).ravel()
-        target = self.y + self.mean @ vector / self.scale
-        residual = np.empty(len(target))
-        descent, total = np.zeros(len(vector), dtype), 0.0
-        step = max(_BLOCK_BYTES // self.flat[0].nbytes, 8)
-        for start in range(0, len(target), step):
-            rows = slice(start, start + step)
-            residual[rows] = target[rows] - (self.flat[rows] @ vector).astype(float) / self.scale
-            weights = (residual[rows] * self.train[rows]).astype(dtype)
-            descent += weights @ self.flat[rows]
-            total += weights.sum(dtype=np.float64)
-        return self.centre(residual), (descent - total * self.mean).reshape(self.shape) / self.scale
-
-    def columns(self, index: np.ndarray) -> np.ndarray:
+    def columns(self, index: np.ndarray | slice) -> np.ndarray:
         """Some columns of A."""
-        return self.centre(self.flat.take(index, axis=1).astype(np.float64)) / self.scale
+        columns = self.flat[:, index].astype(np.float64, order="C")
+        columns -= self._average @ columns
+        return np.divide(columns, self.scale, out=columns)
 
-    def kernel(self, rows: np.ndarray) -> np.ndarray:
+    def gram(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The inner products among some rows of A, centred on their own mean."""
-        kernel = np.zeros((len(rows), len(rows)))
+        count, size = len(self.y[rows]), self.flat.shape[1]
         # Single precision is twice as fast, but loses the small eigenvalues that small data need.
-        dtype = self.X.dtype if len(rows) * self.flat.shape[1] > 1 << 22 else np.float64
-        for start in range(0, self.flat.shape[1], 2048):
-            block = self.flat[rows, start : start + 2048].astype(dtype, copy=False)
+        dtype = self.X.dtype if count * size > SMALL_DESIGN // 2 else np.float64
+        gram = np.zeros((count, count))
+        for start in range(0, size, GRAM_COLUMNS):
+            block = self.flat[rows, start : start + GRAM_COLUMNS].astype(dtype)
             block -= block.mean(axis=0)
             block /= float(self.scale)
-            kernel += block @ block.T
-        return kernel
+            gram += block @ block.T
+        return gram
 
-    def restore(self, coef: np.ndarray) -> tuple[np.ndarray, float]:
-        """The coefficients and the intercept in the units of the data."""
-        coef = coef * (self.y_scale / self.scale)
-        return coef, self.y_mean - float(self.mean @ coef.ravel())
+    def compact(self) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+        """A small matrix on which ℓ2-penalised fits equal A's, and the map of its weights to A's.
+
+        That is A itself if A is tall, and otherwise the triangular L with LLᵀ = AAᵀ, up to a ridge
+        at the level of rounding.
+        """
+        if self.flat.shape[1] <= self.n:
+            return self.columns(slice(None)), lambda weights: weights.reshape(self.shape)
+        gram = self.gram()
+        gram.flat[:: self.n + 1] += max(4 * self.eps, 1e-12) * norm(gram, 1)
+        root = np.linalg.cholesky(gram)
+        return root, lambda weights: self.adjoint(solve_triangular(root.T, weights))
+
+
+def _moments(flat: np.ndarray, probe: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+    """The mean row, the entries' deviation from it, and each row's projection, in one read."""
+    # Sums about the first sample do not cancel, and are exactly zero if all samples agree.
+    shift, length, projections = np.zeros_like(flat[0]), 0.0, []
+    step = max(CHUNK_ENTRIES // flat.shape[1], 1)
+    with np.errstate(all="ignore"):
+        for start in range(0, len(flat), step):
+            chunk = flat[start : start + step] - flat[0]
+            shift += chunk[0] if step == 1 else np.ones(len(chunk), flat.dtype) @ chunk
+            length = np.hypot(length, norm(chunk.ravel(), check_finite=False))
+            projections.append(chunk @ probe)
+        mean = shift.astype(np.float64) / len(flat)
+        variance = np.float64(length) ** 2 / flat.size - np.mean(mean**2)
+    if not np.isfinite(variance):
+        assert_all_finite(flat, input_name="X")
+        raise InputError("the squares of X overflow; divide X by a constant")
+    return flat[0] + mean, float(np.sqrt(max(variance, 0))), np.concatenate(projections)

@@ -1,17 +1,19 @@
-"""What regressors and classifiers of tensors share: checks of their input.
+"""What regressors and classifiers of tensors share: checks of their input, and the steps of `fit`.
 
 A C-ordered float32 or float64 design is never copied. Any other is converted once.
 """
 
-from typing import Any
+import warnings
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
-from sklearn.utils import Tags, assert_all_finite
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, assert_all_finite, check_random_state
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
-from tensorsweep.errors import InputError
+from tensorsweep.errors import DivergedError, InputError
 
 _DESIGN: dict[str, Any] = {
     "allow_nd": True,
@@ -19,6 +21,23 @@ _DESIGN: dict[str, Any] = {
     "dtype": (np.float64, np.float32),
     "ensure_all_finite": False,
 }
+
+
+@dataclass
+class Fit:
+    """A linear model in a `Design`'s units. With several outputs, those are the leading axis."""
+
+    coef: np.ndarray
+    trace: list[float]
+    """The training objective after each iteration, as a mean over the samples."""
+    trouble: str | None = None
+    """Why the fit did not converge, and what to do about it."""
+    chosen: dict[str, Any] = field(default_factory=dict)
+    """The parameters that the estimator chose for itself."""
+    intercept: Any = 0.0
+    """The prediction at the mean sample."""
+    n_iter: int | None = None
+    """The number of iterations, where `trace` does not have them all."""
 
 
 class TensorEstimator(BaseEstimator):
@@ -31,15 +50,9 @@ class TensorEstimator(BaseEstimator):
 
     def _training_data(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         """Checked (X, y), with y one-dimensional. Sets `shape_` and calls `check_shape`."""
-        classifier = is_classifier(self)
-        X, y = validate_data(self, X, y, y_numeric=not classifier, **_DESIGN)
-        if classifier:
-            check_classification_targets(y)
-        else:
-            y = y.astype(np.float64, copy=False)
+        X, y = validate_data(self, X, y, y_numeric=not is_classifier(self), **_DESIGN)
         if X.size == 0:
             raise InputError(f"X has shape {X.shape}; every mode needs at least one entry")
-        _check_finite(X)
         self.shape_ = X.shape[1:]
         self.check_shape(self.shape_)
         return X, y
@@ -53,13 +66,56 @@ class TensorEstimator(BaseEstimator):
                 f"X has samples of shape {X.shape[1:]}, but the fit was to {self.shape_}; "
                 "samples come first"
             )
-        _check_finite(X)
+        check_finite(X)
         return X.reshape(len(X), -1)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         return tags
+
+
+class LinearModel(TensorEstimator):
+    """An estimator of the scores ⟨X_i, coef_⟩ + intercept_.
+
+    After `fit` it also has `n_iter_`, `converged_`, `trace_` (the training objective after each
+    iteration) and `chosen_` (the parameters that it chose for itself).
+    """
+
+    def _design(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> Any:
+        """The `Design` that `_solve` works on."""
+        raise NotImplementedError
+
+    def _solve(self, design: Any) -> Fit:
+        raise NotImplementedError
+
+    def _no_signal(self, design: Any) -> Fit:
+        """The best fit that ignores X. It sets any attributes that `_solve` would."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit to X of shape (samples, *shape) and y of shape (samples,).
+
+        Samples with the same entry in `groups` stay together in any inner validation.
+        """
+        X, y = self._training_data(X, y)
+        if groups is not None and np.shape(groups) != y.shape:
+            raise InputError(f"groups has shape {np.shape(groups)}, but there are {len(y)} samples")
+        design = self._design(X, y, None if groups is None else np.asarray(groups))
+        fit = self._solve(design) if design.scale and design.y_scale else self._no_signal(design)
+
+        outputs = np.shape(fit.intercept)
+        coef = fit.coef.reshape(*outputs, -1) * (design.y_scale / (design.scale or 1.0))
+        self.coef_ = coef.reshape(*outputs, *self.shape_)
+        self.intercept_ = design.y_mean + design.y_scale * fit.intercept - coef @ design.mean
+        if not np.isfinite(self.intercept_).all():
+            raise DivergedError(f"{type(self).__name__} left the finite numbers")
+        self.trace_, self.chosen_ = np.array(fit.trace) * design.y_scale**2, fit.chosen
+        self.n_iter_, self.converged_ = fit.n_iter or len(fit.trace), fit.trouble is None
+        if fit.trouble:
+            message = f"{type(self).__name__} did not converge: {fit.trouble}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
 
 
 def fit_with_groups(estimator: Any, X: np.ndarray, y: np.ndarray, groups: Any) -> None:
@@ -70,7 +126,12 @@ def fit_with_groups(estimator: Any, X: np.ndarray, y: np.ndarray, groups: Any) -
         estimator.fit(X, y)
 
 
-def _check_finite(X: np.ndarray) -> None:
+def generator(random_state: Any) -> np.random.Generator:
+    """The random stream of a `random_state` parameter, in any form that scikit-learn allows."""
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
+
+
+def check_finite(X: np.ndarray) -> None:
     """Any NaN or infinity shows in a row's sum, which BLAS finds at the speed of memory."""
     flat = X.reshape(len(X), -1)
     with np.errstate(all="ignore"):

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from tensorsweep.errors import InputError
 from tensorsweep.solvers.supervised.classifier import OneAgainstRest
-from tensorsweep.solvers.supervised.estimator import fit_with_groups
+from tensorsweep.solvers.supervised.estimator import check_finite, fit_with_groups
 
 
 class RegressionClassifier(OneAgainstRest):
@@ -32,7 +32,8 @@ class RegressionClassifier(OneAgainstRest):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit to X of shape (samples, *shape) and labels y of any type."""
         X, y = self._training_data(X, y)
-        signs = self._signs(y)
+        check_finite(X)
+        signs = self._signs(self._encode(y))
         self.thresholds_ = signs.mean(axis=1) * bool(self.balanced)
         self.regressors_ = [clone(self.regressor, safe=False) for _ in signs]
         for regressor, targets in zip(self.regressors_, signs, strict=True):

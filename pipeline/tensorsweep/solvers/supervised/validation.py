@@ -1,85 +1,90 @@
-"""Choose a model's sizes by held-out error, on the training data alone."""
+"""The search over a model's sizes, by cross-validation on the training samples alone."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from tensorsweep.algebra.tucker_manifold import attainable
+from tensorsweep.solvers.search import MARGIN, Candidate, Search, clearly_better
 from tensorsweep.solvers.supervised.design import Design
+from tensorsweep.solvers.supervised.folds import held_out_masks
 
-Sizes = dict[str, Any]
+Fold = TypeVar("Fold", bound=Design)
+
+SIGNIFICANT = 2.0
+"""The customary two standard errors, a gain that chance seldom gives."""
 
 
-class Search:
-    """A greedy search that fits each candidate on every fold, starting from the best so far."""
+def make_folds(
+    design: Fold, strata: np.ndarray, count: int, rng: np.random.Generator
+) -> Iterator[Fold]:
+    """Up to `count` views of `design`, each of which holds out other samples."""
+    order, places = design.order, np.argsort(design.order)
+    groups = None if design.groups is None else design.groups[order]
+    # Strata are numbered as they appear, so that the folds do not depend on the classes' names.
+    firsts = np.unique(strata[order], return_index=True)[1]
+    masks = held_out_masks(np.argsort(np.argsort(firsts))[strata[order]], groups, count, rng)
+    if not masks:
+        warnings.warn("too few samples to validate on, so the simplest model is used", stacklevel=2)
+    return (design.holding_out(mask[places]) for mask in masks)
+
+
+class CrossValidation(Search[Any, list[Any]]):
+    """A search in which a candidate is one model for each fold.
+
+    `fit(fold, size, start)` returns a model and its loss on every sample. `start` is that fold's
+    best model so far, or None. The other options are those of `Search`.
+    """
 
     def __init__(
         self,
-        design: Design,
-        fit: Callable[[Design, Sizes, np.ndarray | None], np.ndarray],
-        first: Sizes,
+        folds: Sequence[Fold],
+        fit: Callable[[Fold, Any, Any], tuple[Any, np.ndarray]],
+        **options: float,
     ) -> None:
-        self._fit, self._folds = fit, design.folds()
-        self._coefs: Sequence[np.ndarray | None] = [None] * len(self._folds)
-        self._tried: list[Sizes] = []
-        self._error, self.best = np.inf, first
-        self._offer(first, 1.0)
+        def candidate(size: Any, starts: list[Any] | None) -> Candidate[Any, list[Any]]:
+            pairs = zip(folds, starts or [None] * len(folds), strict=True)
+            fits = [fit(fold, size, start) for fold, start in pairs]
+            return Candidate(size, [f[0] for f in fits], self.held_out(f[1] for f in fits))
 
-    @property
-    def start(self) -> np.ndarray | None:
-        """The best candidate's coefficients on the first fold."""
-        return self._coefs[0] if self._coefs else None
+        super().__init__(candidate, **options)
+        self._folds = folds
 
-    def walk(self, name: str, values: Iterable[Any], patience: int = 1, gain: float = 0.99) -> None:
-        """Try `values` of one size in turn, until `patience` in a row fail.
-
-        A value succeeds if it brings the error below `gain` times the best.
-        """
-        failures = 0
-        for value in values:
-            if (sizes := self.best | {name: value}) not in self._tried:
-                failures = 0 if self._offer(sizes, gain) else failures + 1
-            if failures == patience:
-                return
-
-    def _offer(self, sizes: Sizes, gain: float) -> bool:
-        self._tried.append(sizes)
-        starts = zip(self._folds, self._coefs, strict=True)
-        coefs = [self._fit(fold, sizes, start) for fold, start in starts]
-        errors = (fold.held_out_error(coef) for fold, coef in zip(self._folds, coefs, strict=True))
-        # Errors at rounding level are all equal, so that noise-free data gets its smallest model.
-        error = max(sum(errors), sum(fold.n * (100 * fold.eps) ** 2 for fold in self._folds))
-        if better := bool(error < gain * self._error):
-            self._error, self.best, self._coefs = error, sizes, coefs
-        return better
+    def held_out(self, losses: Iterable[np.ndarray]) -> np.ndarray:
+        """Each sample's loss in the fold that holds it out, from all the losses in each fold."""
+        parts = [part[~fold.train] for fold, part in zip(self._folds, losses, strict=True)]
+        # Without folds the first candidate counts as exact, which ends the search.
+        return np.concatenate(parts) if parts else np.zeros(1)
 
 
-def growing_ranks(shape: Sequence[int]) -> Iterator[tuple[int, ...]]:
-    """Tucker ranks 2, 3, … in every mode that has room."""
-    return (attainable([min(rank, size) for size in shape]) for rank in range(2, max(shape) + 1))
+def choose_penalty(
+    folds: Sequence[Fold],
+    penalties: Sequence[float] | np.ndarray,
+    path: Callable[[Fold], Iterator[np.ndarray]],
+    patience: int,
+    **options: float,
+) -> float:
+    """The best of ever weaker `penalties`. The first stands for no signal: it shrinks all away.
+
+    `path(fold)` yields every sample's loss under each penalty in turn.
+    """
+    if not folds:
+        return float(penalties[1])
+    paths = {fold: path(fold) for fold in folds}
+    no_signal = [next(losses) for losses in paths.values()]
+    search = CrossValidation(folds, lambda fold, *_: (None, next(paths[fold])), **options)
+    search.grow(penalties[1:], patience)
+    found = finds_signal(search.best.losses, search.held_out(no_signal), penalised=True)
+    return float(search.best.size if found else penalties[0])
 
 
-def doublings(limit: int) -> list[int]:
-    """1, 2, 4, … below `limit`."""
-    return [1 << power for power in range((limit - 1).bit_length())]
+def finds_signal(losses: np.ndarray, no_signal: np.ndarray, penalised: bool) -> bool:
+    """Whether held-out `losses` beat those of a model that ignores X.
 
-
-def choose_tucker_rank(search: Search, shape: Sequence[int]) -> None:
-    """Grow the ranks together, then give back what each mode does not need."""
-    search.walk("rank", growing_ranks(shape), patience=2)
-    for mode in range(len(shape)):
-        ranks = search.best["rank"]
-        lower = range(ranks[mode] - 1, 0, -1)
-        trimmed = (attainable([*ranks[:mode], rank, *ranks[mode + 1 :]]) for rank in lower)
-        search.walk("rank", trimmed, gain=1.01)
-
-
-def first_minimum(errors: Iterable[float], patience: int) -> int:
-    """The place of the least error, read no further than `patience` places past a real gain."""
-    seen: list[float] = []
-    for error in errors:
-        seen.append(error)
-        if len(seen) > patience and min(seen[-patience:]) > 0.998 * min(seen[:-patience]):
-            break
-    return int(np.argmin(seen)) if seen else 0
+    A fit to noise does little harm if a penalty shrinks it, so the search's usual margin serves.
+    Any other fit needs a significant gain, unless it halves the loss: a few extreme responses
+    make the standard error large, however good the fit is.
+    """
+    safe = penalised or losses.mean() < no_signal.mean() / 2
+    return clearly_better(losses, no_signal, margin=MARGIN if safe else SIGNIFICANT)

@@ -15,10 +15,10 @@ from tensorsweep.problems.splits import (
     Samples,
     Subsets,
     TestSets,
-    assign_folds,
     assign_test,
     nested_subset,
 )
+from tensorsweep.solvers.supervised.folds import assign_folds
 
 
 def _as_texts(value: object) -> list[str]:

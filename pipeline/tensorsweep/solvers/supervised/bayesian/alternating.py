@@ -10,20 +10,23 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from tensorsweep.algebra.tensor import mode_dot, multi_mode_dot, unfold
+from tensorsweep.algebra.tensor import mode_dot, unfold
 from tensorsweep.solvers.supervised.bayesian.gibbs import draw_coupled_rows, slab_variance
-from tensorsweep.solvers.supervised.bayesian.posterior import Chain, Posterior
-from tensorsweep.solvers.supervised.design import Design
+from tensorsweep.solvers.supervised.bayesian.posterior import NOISE_FREE, Chain, Posterior
+from tensorsweep.solvers.supervised.least_squares import LeastSquares
+
+REFIT_SWEEPS, REFIT_GAIN = 20, 0.1
+"""A refit starts next to its answer, so it stops once a sweep gains less than this share."""
 
 
 def sample_exactly(
-    design: Design, chain: Chain, energy: float, rng: np.random.Generator, sweeps: int
+    design: LeastSquares, chain: Chain, energy: float, rng: np.random.Generator, sweeps: int
 ) -> Posterior:
     """The posterior under the true likelihood. `energy` is a first guess at ‖B‖²."""
     n, y, floor = design.n, design.y, (4 * design.eps) ** 2 + 1e-20
-    residual = y - design.forward(multi_mode_dot(chain.core, chain.factors))
+    residual = y - design.forward(chain.tensor())
     noise, variance = np.clip(residual @ residual / n, floor, 1), energy / chain.core.size
-    burn, losses, noises, fitted = sweeps // 3, [], [], []
+    burn, trace, noises, fitted = sweeps // 3, [], [], []
     mean, active = np.zeros(design.shape), np.zeros(chain.padded.shape[:2])
     for sweep in range(sweeps):
         for mode, features in _features(design, chain):
@@ -31,7 +34,8 @@ def sample_exactly(
             target = y / np.sqrt(noise)
             if mode is None:
                 core = _ridge(features, target, variance, rng)
-                chain.core, prediction = core.reshape(chain.core.shape), core @ features
+                chain.set_core(core)
+                prediction = core @ features
                 continue
             factor, weights = chain.factors[mode], chain.weights[mode]
             rows = features.reshape(*factor.shape, n)
@@ -42,37 +46,41 @@ def sample_exactly(
             used, slab = factor != 0, slab_variance(weights, *factor.shape)
             factor[used] = _ridge(rows[used], target, slab, rng)
         prediction *= np.sqrt(noise)
-        losses.append(float(np.mean((y - prediction) ** 2)))
-        noise = max(n * losses[-1] / rng.chisquare(n - 1), floor)
+        trace.append(float(np.mean((y - prediction) ** 2)))
+        noise = max(n * trace[-1] / rng.chisquare(n - 1), floor)
         variance = (core @ core + energy / core.size) / rng.chisquare(core.size + 1)
         if sweep >= burn:
-            mean += multi_mode_dot(chain.core, chain.factors) / (sweeps - burn)
+            mean += chain.tensor() / (sweeps - burn)
             active += chain.padded.any(axis=2) / (sweeps - burn)
             fitted.append(prediction)
             noises.append(noise)
-    load = min(np.var(fitted, axis=0).mean() / np.mean(noises), 0.99)
+    leverage = min(np.var(fitted, axis=0).mean() / np.mean(noises), 0.99)
     early, late = np.array_split(np.array(noises), 2)
     return Posterior(
         mean,
         [active[mode, :size] for mode, size in enumerate(design.shape)],
-        error=float(np.mean(noises) / (1 - load)),
-        load=float(load),
+        error=float(np.mean(noises) / (1 - leverage)),
+        leverage=float(leverage),
         explained=float(np.mean(fitted, axis=0).var()),
-        losses=losses,
-        settled=len(late) > 0 and bool(early.mean() < 2 * late.mean() or late[-1] < 1e-10),
+        trace=trace,
+        converged=len(late) > 0 and bool(early.mean() < 2 * late.mean() or late[-1] < NOISE_FREE),
     )
 
 
 def refit(
-    design: Design, chain: Chain, rows: Sequence[np.ndarray], target: np.ndarray, penalty: float
+    design: LeastSquares,
+    chain: Chain,
+    rows: Sequence[np.ndarray],
+    target: np.ndarray,
+    penalty: float,
 ) -> np.ndarray:
     """The tensor on `rows` that best predicts `target`, with `penalty` on its squared norm."""
     previous = np.inf
-    for _ in range(20):
+    for _ in range(REFIT_SWEEPS):
         for mode, features in _features(design, chain):
             if mode is None:
                 core = _ridge(features, target, 1 / penalty)
-                chain.core = core.reshape(chain.core.shape)
+                chain.set_core(core)
                 loss = np.sum((target - core @ features) ** 2) + penalty * core @ core
                 continue
             # Orthonormal parts make each part's norm the norm of the whole tensor.
@@ -84,27 +92,22 @@ def refit(
             basis, upper = np.linalg.qr(solution.reshape(len(used), -1) @ scaling.T)
             factor[...] = 0
             factor[rows[mode]] = basis
-            chain.core = mode_dot(chain.core, upper, mode)
-        if loss > 0.9 * previous:
+            chain.set_core(mode_dot(chain.core, upper, mode))
+        if loss > (1 - REFIT_GAIN) * previous:
             break
         previous = loss
-    return multi_mode_dot(chain.core, chain.factors)
+    return chain.tensor()
 
 
-def _features(design: Design, chain: Chain) -> Iterator[tuple[int | None, np.ndarray]]:
-    """For each factor and then the core (None), the (entries, samples) that it is linear in.
-
-    Each is made from the chain as it then stands. Once a factor is updated its mode is contracted
-    for good, so only two products in a sweep read the whole design.
-    """
-    data, n = design.X, design.n
-    for mode, factor in enumerate(chain.factors):
-        later = [f.T.astype(data.dtype) for f in chain.factors[mode + 1 :]]
-        reduced = np.moveaxis(multi_mode_dot(data, later), mode + 1, 1).reshape(n * len(factor), -1)
-        features = (reduced @ unfold(chain.core, mode).T).reshape(n, -1)
-        yield mode, np.ascontiguousarray(design.centre(features).T) / design.scale
-        data = mode_dot(data, factor.T.astype(data.dtype), mode + 1)
-    yield None, design.centre(data.reshape(n, -1)).T / design.scale
+def _features(design: LeastSquares, chain: Chain) -> Iterator[tuple[int | None, np.ndarray]]:
+    """For each factor and then the core (None), the (entries, samples) that it is linear in."""
+    for mode, block in enumerate(chain.designs(design.X)):
+        features = design.centre(block).T / design.scale
+        if mode == len(chain.factors):
+            yield None, features
+        else:
+            by_row = features.reshape(*chain.blocks[mode].shape, -1).swapaxes(0, 1)
+            yield mode, np.ascontiguousarray(by_row).reshape(features.shape)
 
 
 def _ridge(

@@ -14,7 +14,9 @@ from tensorsweep.algebra.compiled import kernel
 _jit = kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 
 KIND_PRIOR = (2.0, 1.0, 1.0)
-"""The Dirichlet prior on the weights of zero, single and full rows."""
+"""The Dirichlet prior on the weights of zero, single and full rows: even odds of a zero row."""
+NEGLIGIBLE_LOG_ODDS = 20
+"""A kind this far below the likeliest has a probability under 1e-8, not worth an exponential."""
 
 
 @_jit
@@ -24,7 +26,7 @@ def slab_variance(weights: np.ndarray, size: int, rank: int) -> float:
 
 
 @_jit
-def _prepare(
+def _prior_odds(
     gram: np.ndarray, slab: float, weights: np.ndarray, lower: np.ndarray, base: np.ndarray
 ) -> None:
     """Fill in the Cholesky factor of a full row's precision, and the data-free log odds.
@@ -49,7 +51,7 @@ def _prepare(
 @kernel(inline="always")
 def _draw_row(
     rng: Generator,
-    pull: np.ndarray,
+    linear: np.ndarray,
     gram: np.ndarray,
     slab: float,
     lower: np.ndarray,
@@ -57,22 +59,22 @@ def _draw_row(
     odds: np.ndarray,
     row: np.ndarray,
 ) -> int:
-    """Draw `row` under the likelihood exp(pull·row − ½ row·gram·row), and return its kind."""
+    """Draw `row` under the likelihood exp(linear·row − ½ row·gram·row), and return its kind."""
     rank = len(gram)
-    top, full = base[rank], base[rank + 1]
+    peak, full = base[rank], base[rank + 1]
     for c in range(rank):
-        odds[c] = base[c] + 0.5 * pull[c] ** 2 / (gram[c, c] + 1 / slab)
-        top = max(top, odds[c])
-        value = pull[c]
+        odds[c] = base[c] + 0.5 * linear[c] ** 2 / (gram[c, c] + 1 / slab)
+        peak = max(peak, odds[c])
+        value = linear[c]
         for k in range(c):
             value -= lower[c, k] * row[k]
         row[c] = value / lower[c, c]
         full += 0.5 * row[c] ** 2
-    odds[rank], odds[rank + 1], top = base[rank], full, max(top, full)
+    odds[rank], odds[rank + 1], peak = base[rank], full, max(peak, full)
     total = 0.0
     for c in range(rank + 2):
-        if odds[c] > top - 20:
-            total += np.exp(odds[c] - top)
+        if odds[c] > peak - NEGLIGIBLE_LOG_ODDS:
+            total += np.exp(odds[c] - peak)
         odds[c] = total
     point, choice = rng.random() * total, 0
     while odds[choice] <= point and choice <= rank:
@@ -88,7 +90,7 @@ def _draw_row(
             row[c] = 0.0
         if choice < rank:
             precision = gram[choice, choice] + 1 / slab
-            row[choice] = pull[choice] / precision + rng.standard_normal() / np.sqrt(precision)
+            row[choice] = linear[choice] / precision + rng.standard_normal() / np.sqrt(precision)
     return 2 if choice > rank else 0 if choice == rank else 1
 
 
@@ -118,7 +120,7 @@ def draw_coupled_rows(
     size, rank, n = features.shape
     slab = slab_variance(weights, size, rank)
     lower, base, odds = np.zeros((rank, rank)), np.zeros(rank + 2), np.zeros(rank + 2)
-    pull, old, counts = np.zeros(rank), np.zeros(rank), np.zeros(3)
+    linear, old, counts = np.zeros(rank), np.zeros(rank), np.zeros(3)
     for i in range(size):
         for c in range(rank):
             old[c] = factor[i, c]
@@ -127,9 +129,9 @@ def draw_coupled_rows(
                 value += features[i, c, j] * residual[j]
             for k in range(rank):
                 value += grams[i, c, k] * factor[i, k]
-            pull[c] = value
-        _prepare(grams[i], slab, weights, lower, base)
-        kind = _draw_row(rng, pull, grams[i], slab, lower, base, odds, factor[i])
+            linear[c] = value
+        _prior_odds(grams[i], slab, weights, lower, base)
+        kind = _draw_row(rng, linear, grams[i], slab, lower, base, odds, factor[i])
         counts[kind] += 1
         for c in range(rank):
             change = factor[i, c] - old[c]
@@ -141,14 +143,18 @@ def draw_coupled_rows(
 
 @_jit
 def _draw_independent_rows(
-    rng: Generator, pulls: np.ndarray, gram: np.ndarray, factor: np.ndarray, weights: np.ndarray
+    rng: Generator,
+    linears: np.ndarray,
+    gram: np.ndarray,
+    factor: np.ndarray,
+    weights: np.ndarray,
 ) -> None:
-    size, rank = pulls.shape
+    size, rank = linears.shape
     slab, counts = slab_variance(weights, size, rank), np.zeros(3)
     lower, base, odds = np.zeros((rank, rank)), np.zeros(rank + 2), np.zeros(rank + 2)
-    _prepare(gram, slab, weights, lower, base)
+    _prior_odds(gram, slab, weights, lower, base)
     for i in range(size):
-        kind = _draw_row(rng, pulls[i], gram, slab, lower, base, odds, factor[i])
+        kind = _draw_row(rng, linears[i], gram, slab, lower, base, odds, factor[i])
         counts[kind] += 1
     _draw_weights(rng, counts, weights)
 
@@ -171,7 +177,7 @@ def _active(factor: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @_jit
-def _turn(tensor: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+def _contract_first(tensor: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """Multiply the first mode of a flat tensor by `matrix` (old, new), and make it the last."""
     return np.dot(tensor.reshape(len(matrix), -1).T, matrix).ravel()
 
@@ -187,7 +193,7 @@ def _loadings(
     for step in range(1, len(shape)):
         k = (mode + step) % len(shape)
         rows, values = _active(factors[k], ranks[k])
-        core = _turn(core, values.T)
+        core = _contract_first(core, values.T)
         longer = np.zeros(len(places) * len(rows), np.int64)
         for i in range(len(places)):
             for j in range(len(rows)):
@@ -198,7 +204,7 @@ def _loadings(
 
 @_jit
 def _draw_core(
-    rng: Generator, seen: np.ndarray, factors: np.ndarray, ranks: np.ndarray, variance: float
+    rng: Generator, observed: np.ndarray, factors: np.ndarray, ranks: np.ndarray, variance: float
 ) -> np.ndarray:
     """The core, given the observation on the active rows, with the last mode already contracted.
 
@@ -209,14 +215,15 @@ def _draw_core(
         values = _active(factors[k], ranks[k])[1]
         squares, vectors = np.linalg.eigh(np.dot(values.T, values))
         bases.append(vectors.T.copy())
-        seen = _turn(seen, np.dot(values, vectors) if k < order - 1 else vectors.copy())
+        rotation = np.dot(values, vectors) if k < order - 1 else vectors.copy()
+        observed = _contract_first(observed, rotation)
         scales = np.dot(scales.reshape(-1, 1), squares.reshape(1, -1)).ravel()
-    for i in range(len(seen)):
+    for i in range(len(observed)):
         precision = max(scales[i], 0.0) + 1 / variance
-        seen[i] = seen[i] / precision + rng.standard_normal() / np.sqrt(precision)
+        observed[i] = observed[i] / precision + rng.standard_normal() / np.sqrt(precision)
     for basis in bases:
-        seen = _turn(seen, basis)
-    return seen
+        observed = _contract_first(observed, basis)
+    return observed
 
 
 @_jit
@@ -242,13 +249,13 @@ def denoise(
         for mode in range(len(shape)):
             size = shape[mode]
             places, loadings = _loadings(core, factors, shape, ranks, mode)
-            seen = np.empty((len(places), size))
+            observed = np.empty((len(places), size))
             for i in range(len(places)):
                 fibre = fibres[mode, places[i] * size :]
                 for j in range(size):
-                    seen[i, j] = fibre[j]
-            pulls, gram = np.dot(seen.T, loadings.T), np.dot(loadings, loadings.T)
-            _draw_independent_rows(rng, pulls, gram, factors[mode], weights[mode])
+                    observed[i, j] = fibre[j]
+            linears, gram = np.dot(observed.T, loadings.T), np.dot(loadings, loadings.T)
+            _draw_independent_rows(rng, linears, gram, factors[mode], weights[mode])
             rows, values = _active(factors[mode], ranks[mode])
             if sweep >= 0 and values.any():
                 for row in rows:
@@ -259,6 +266,6 @@ def denoise(
                 for j in range(len(rows)):
                     mean[places[i] * size + rows[j]] += block[i, j] / sweeps
                     square += block[i, j] ** 2 / sweeps
-        contracted = np.dot(seen, factors[-1, :size, : ranks[-1]].copy()).ravel()
+        contracted = np.dot(observed, factors[-1, :size, : ranks[-1]].copy()).ravel()
         core = _draw_core(rng, contracted, factors, ranks, variance)
     return core, mean, square, active

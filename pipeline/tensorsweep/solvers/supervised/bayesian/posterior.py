@@ -7,18 +7,32 @@ from typing import Self
 import numpy as np
 
 from tensorsweep.algebra.decompositions import hosvd
+from tensorsweep.solvers.supervised.bayesian.gibbs import KIND_PRIOR
+from tensorsweep.solvers.supervised.glm.tucker import TuckerStructure
+
+NOISE_FREE = 1e-10
+"""The error below which the samples' variance would be lost to rounding."""
+MOST_LEVERAGE = 0.7
+"""Beyond this, uncertainty about B is over twice the noise, and its estimate is unreliable."""
 
 
-class Chain:
+class Chain(TuckerStructure):
     """One sample of B = core ×_k factors[k], and each mode's weights of the kinds of row."""
 
     def __init__(self, core: np.ndarray, factors: Sequence[np.ndarray]) -> None:
-        self.core = np.ascontiguousarray(core)
         self.padded = np.zeros((core.ndim, max(map(len, factors)), max(core.shape)))
         self.factors = [self.padded[k, : len(f), : f.shape[1]] for k, f in enumerate(factors)]
         for view, factor in zip(self.factors, factors, strict=True):
             view[...] = factor
-        self.weights = np.tile([0.5, 0.25, 0.25], (core.ndim, 1))
+        super().__init__([*(factor.T for factor in self.factors), np.ascontiguousarray(core)])
+        self.weights = np.tile(np.divide(KIND_PRIOR, sum(KIND_PRIOR)), (core.ndim, 1))
+
+    @property
+    def core(self) -> np.ndarray:
+        return self.blocks[-1]
+
+    def set_core(self, entries: np.ndarray) -> None:
+        self.blocks[-1] = entries.reshape(self.core.shape)
 
     @classmethod
     def random(
@@ -50,27 +64,27 @@ class Posterior:
     """For each mode, the probability that each row is non-zero."""
     error: float
     """The estimated mean squared error on new samples."""
-    load: float
+    leverage: float
     """The degrees of freedom per sample. At 1 the fit can interpolate anything."""
     explained: float
     """The variance of the predictions."""
-    losses: list[float]
-    settled: bool
+    trace: list[float]
+    converged: bool
 
     @property
     def noise(self) -> float:
         """The part of `error` that is the noise's variance."""
-        return self.error * max(1 - self.load, 0.0)
+        return self.error * max(1 - self.leverage, 0.0)
 
     @property
-    def doubt(self) -> float:
-        """The part of `error` that is due to uncertainty about B."""
-        return self.error * self.load
+    def uncertainty(self) -> float:
+        """The part of `error` that is the posterior variance of the predictions."""
+        return self.error * self.leverage
 
     @property
     def determined(self) -> bool:
-        """Whether the samples pin B down, more or less."""
-        return self.load < 0.7 and self.doubt < self.explained / 2
+        """Whether the predictions vary at least twice as much as they are uncertain."""
+        return self.leverage < MOST_LEVERAGE and self.uncertainty < self.explained / 2
 
     def selected(self) -> list[np.ndarray]:
         """Each mode's likeliest rows: all above even odds, and as many as are expected."""

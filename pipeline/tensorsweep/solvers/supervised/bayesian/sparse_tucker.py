@@ -1,22 +1,30 @@
 """Bayesian regression on a Tucker tensor with sparse factors."""
 
+from dataclasses import dataclass, replace
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from tensorsweep.algebra.tucker_manifold import attainable
 from tensorsweep.solvers.parameters import count, is_auto, per_mode
+from tensorsweep.solvers.search import Candidate, Search, growing_ranks
 from tensorsweep.solvers.supervised.bayesian.inference import Inference
-from tensorsweep.solvers.supervised.bayesian.message_passing import NOISE_FREE
-from tensorsweep.solvers.supervised.bayesian.posterior import Posterior
-from tensorsweep.solvers.supervised.bayesian.repeats import merge_repeats
-from tensorsweep.solvers.supervised.design import Design
-from tensorsweep.solvers.supervised.regressor import Fit, LinearRegressor
+from tensorsweep.solvers.supervised.bayesian.posterior import NOISE_FREE, Posterior
+from tensorsweep.solvers.supervised.estimator import Fit, generator
+from tensorsweep.solvers.supervised.least_squares import LeastSquares
+from tensorsweep.solvers.supervised.regressor import LinearRegressor
+from tensorsweep.solvers.supervised.validation import finds_signal
 
-_RANK_CAPS = (3, 5, 8, 12, 18)
+RANK_CAPS = (3, 5, 8, 12, 18)
+"""The posterior leaves spare components empty, so the cap can rise by half at a time."""
+SAMPLING_TOL = 0.1
+"""Two short chains' estimates of the same error can differ by this share."""
+PROBED_ENTRIES = 64
+"""Samples that differ in this many entries are distinct, which spares hashing them in full."""
 
 
+@dataclass(repr=False, eq=False)
 class SparseTucker(LinearRegressor):
     """Estimate B = G ×₁ U₁ … ×_K U_K in y = ⟨X, B⟩ + noise, learning the sparsity and the noise.
 
@@ -25,7 +33,7 @@ class SparseTucker(LinearRegressor):
 
     1. Find the posterior: by message passing if the design's entries are independent, and
        otherwise by Gibbs sampling of the true likelihood. Exact repeats count as one sample.
-    2. If the design is correlated and B is in doubt, average with a flat ridge fit.
+    2. If the design is correlated and B is uncertain, average with a flat ridge fit.
     3. Select each mode's probable rows.
     4. Return the tensor of the given rank, on those rows, that predicts most like the posterior
        mean. On a correlated design, keep every row if the others matter to the predictions.
@@ -36,7 +44,7 @@ class SparseTucker(LinearRegressor):
     ----------
     rank : int, list of int or "auto"
         The Tucker rank: one number, or one for each mode. "auto" keeps the components that stand
-        out from the posterior's uncertainty.
+        out from the posterior's uncertainty, and none if the fit does not beat predicting the mean.
     max_iter : int
         The most rounds of message passing, each of which reads the design twice. More rounds
         recover B from slightly fewer samples.
@@ -57,11 +65,10 @@ class SparseTucker(LinearRegressor):
         The estimated standard deviation of the noise.
     """
 
-    def __init__(
-        self, rank: Any = "auto", max_iter: int = 50, sweeps: int = 100, random_state: Any = 0
-    ) -> None:
-        self.rank, self.max_iter, self.sweeps = rank, max_iter, sweeps
-        self.random_state = random_state
+    rank: Any = "auto"
+    max_iter: int = 50
+    sweeps: int = 100
+    random_state: Any = 0
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         count("max_iter", self.max_iter)
@@ -69,56 +76,80 @@ class SparseTucker(LinearRegressor):
         if not is_auto(self.rank):
             per_mode("rank", self.rank, shape)
 
-    def _design(self, X: np.ndarray, y: np.ndarray, groups: Any) -> Design:
-        X, y, self._repeat_variance = merge_repeats(X, y)
-        return Design(X, y)
+    def _design(self, X: np.ndarray, y: np.ndarray, groups: Any) -> LeastSquares:
+        X, y, self._repeat_variance = _merge_repeats(X, y)
+        return super()._design(X, y, None)
 
-    def _noise(self, design: Design, share: float) -> float:
+    def _noise(self, design: LeastSquares, share: float) -> float:
         """The noise in one sample, given its share of the variance of the merged responses."""
-        return float(np.hypot(design.y_scale * np.sqrt(share), np.sqrt(self._repeat_variance)))
+        return float(np.sqrt(design.y_scale**2 * share + self._repeat_variance))
 
-    def _constant(self, design: Design) -> None:
+    def _no_signal(self, design: LeastSquares) -> Fit:
         self.row_probabilities_ = [np.zeros(size) for size in design.shape]
         self.support_ = [np.zeros(0, int) for _ in design.shape]
         self.rank_, self.noise_ = (0,) * len(design.shape), self._noise(design, 1.0)
+        chosen = {"rank": self.rank_} if is_auto(self.rank) else {}
+        return replace(super()._no_signal(design), chosen=chosen)
 
-    def _solve(self, design: Design) -> Fit:
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        inference = Inference(design, rng, self.max_iter, self.sweeps)
-        if is_auto(self.rank):
-            posterior, ranks = _choose_rank(inference)
+    def _solve(self, design: LeastSquares) -> Fit:
+        inference = Inference(design, generator(self.random_state), self.max_iter, self.sweeps)
+        if auto := is_auto(self.rank):
+            ranks, posterior = _choose_rank(inference)
         else:
             ranks = attainable(per_mode("rank", self.rank, design.shape))
             posterior = inference.posterior(ranks)
+        trouble = None
+        if not posterior.determined:
+            trouble = "the samples do not determine the coefficients, which are shrunk toward zero"
+        elif not posterior.converged:
+            trouble = "its error was still falling; raise max_iter and sweeps"
+        # Only on a design that is not white can the mean be averaged with a penalised fit.
+        if auto and not finds_signal(inference.errors(posterior), design.y**2, not inference.white):
+            return replace(self._no_signal(design), trouble=trouble)
+
         self.row_probabilities_, self.support_ = posterior.probabilities, posterior.selected()
         rows = inference.needed_rows(posterior)
         self.rank_ = attainable(list(map(min, ranks, map(len, rows))))
         self.noise_ = self._noise(design, posterior.noise)
-
-        trouble = None
-        if not posterior.determined:
-            trouble = "the samples do not determine the coefficients, which are shrunk toward zero"
-        elif not posterior.settled:
-            trouble = "its error was still falling; raise max_iter and sweeps"
         coef = inference.summarise(posterior, rows, self.rank_)
-        if posterior.explained < posterior.doubt:
-            # Such a mean is mostly the prior's hope that there is something to find.
-            coef *= posterior.explained / posterior.doubt
-        chosen = {"rank": self.rank_} if is_auto(self.rank) else {}
-        return Fit(coef, posterior.losses, trouble, chosen)
+        if posterior.explained < posterior.uncertainty:
+            # The posterior variance exceeds the explained variance, so shrink by their ratio.
+            coef *= posterior.explained / posterior.uncertainty
+        return Fit(coef, posterior.trace, trouble, {"rank": self.rank_} if auto else {})
 
 
-def _choose_rank(inference: Inference) -> tuple[Posterior, tuple[int, ...]]:
+def _choose_rank(inference: Inference) -> tuple[tuple[int, ...], Posterior]:
     """Raise a cap on the ranks for as long as the posterior fills it and its error falls."""
-    shape = inference.design.shape
-    best = None
-    for cap in dict.fromkeys(attainable([min(cap, size) for size in shape]) for cap in _RANK_CAPS):
-        posterior = inference.posterior(cap, best and best[0].mean)
-        ranks = inference.needed_ranks(posterior, cap)
-        if best and posterior.error > 0.9 * best[0].error:
+
+    def fit(cap: tuple[int, ...], best: Posterior | None) -> Candidate[Any, Posterior]:
+        posterior = inference.posterior(cap, best.mean if best else None)
+        return Candidate(cap, posterior, inference.errors(posterior))
+
+    search = Search(fit, floor=NOISE_FREE, tol=SAMPLING_TOL)
+    for cap in growing_ranks(inference.design.shape, RANK_CAPS):
+        if not search.grow([cap]):
             break
-        best = posterior, ranks
-        if max(ranks) < max(cap) or posterior.error < NOISE_FREE or not posterior.determined:
+        ranks = inference.needed_ranks(search.best.model, cap)
+        if max(ranks) < max(cap) or not search.best.model.determined:
             break
-    assert best is not None
-    return best
+    return ranks, search.best.model
+
+
+def _merge_repeats(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The distinct samples, the mean response of each, and y's variance about those means.
+
+    A repeat says no more about B's other directions than one sample does. But among n samples of
+    p random signs two coincide with probability n² / 2^p, and such repeats are independent draws.
+    Samples are therefore left alone where that probability is above 2⁻²⁰.
+    """
+    flat = X.reshape(len(X), -1)
+    probe = flat[:, :: max(flat.shape[1] // PROBED_ENTRIES, 1)]
+    if flat.shape[1] < 2 * np.log2(len(X)) + 20 or len({row.tobytes() for row in probe}) == len(X):
+        return X, y, 0.0
+    first: dict[bytes, int] = {}
+    twins = [first.setdefault(blake2b(row.data).digest(), i) for i, row in enumerate(flat)]
+    kept, kind = np.unique(twins, return_inverse=True)
+    if len(kept) == len(X):
+        return X, y, 0.0
+    means = np.bincount(kind, y) / np.bincount(kind)
+    return X[kept], means, float(np.mean((y - means[kind]) ** 2))

@@ -1,26 +1,33 @@
 """scikit-learn's linear classifiers on flattened samples, with a cross-validated penalty."""
 
 import warnings
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from math import prod
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
-from sklearn.utils import check_random_state
 
-from tensorsweep.solvers.parameters import count, is_auto, positive
-from tensorsweep.solvers.supervised.class_weights import check_class_weight, sample_weights
-from tensorsweep.solvers.supervised.classifier import LinearClassifier, LogisticClassifier
-from tensorsweep.solvers.supervised.glm.losses import LOGISTIC, Loss, Risk, hinge
-from tensorsweep.solvers.supervised.selection import best_on_path, held_out_masks
-from tensorsweep.solvers.supervised.standardised import Standardised
+from tensorsweep.solvers.parameters import is_auto
+from tensorsweep.solvers.search import PATIENCE
+from tensorsweep.solvers.supervised.classifier import LinearClassifier, LogisticClassifier, stacked
+from tensorsweep.solvers.supervised.design import Design
+from tensorsweep.solvers.supervised.estimator import Fit
+from tensorsweep.solvers.supervised.losses import Risk, hinge
+from tensorsweep.solvers.supervised.validation import choose_penalty
 
-SCORE_VARIANCES = np.logspace(-1, 6, 15)
+SCORE_VARIANCES = np.r_[1e-3, np.logspace(-1, 6, 15)]
 """The penalties tried, as the variance of the scores under the prior that each stands for."""
+PLATEAU = 0.02
+"""The loss stays about this flat between the penalties that suit entries of different scales."""
+VALIDATION_ITERATIONS = 300
+"""Fits on folds stop here. Only penalties far too weak to be chosen need more."""
 
 
+@dataclass(repr=False, eq=False)
 class FlatClassifier(LinearClassifier):
     """A baseline that ignores the samples' shape.
 
@@ -34,91 +41,56 @@ class FlatClassifier(LinearClassifier):
     random_state : seeds the folds and scikit-learn's solver.
     """
 
-    _loss: Loss
+    penalty: float | str = "auto"
+    _: KW_ONLY
+    class_weight: Any = None
+    cv: int = 5
+    max_iter: int = 10_000
+    random_state: Any = 0
 
-    def __init__(
-        self,
-        penalty: float | str = "auto",
-        *,
-        class_weight: Any = None,
-        cv: int = 5,
-        max_iter: int = 10_000,
-        random_state: Any = 0,
-    ) -> None:
-        self.penalty, self.class_weight, self.cv = penalty, class_weight, cv
-        self.max_iter, self.random_state = max_iter, random_state
-
-    def check_shape(self, shape: tuple[int, ...]) -> None:
-        positive("penalty", self.penalty, auto=True)
-        check_class_weight(self.class_weight)
-        count("cv", self.cv, minimum=2)
-        count("max_iter", self.max_iter)
-
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit to X of shape (samples, *shape) and labels y of any type.
-
-        Samples with the same entry in `groups` stay together in cross-validation.
-        """
-        X, y = self._training_data(X, y)
-        weights = sample_weights(self.class_weight, y)
-        risks = [Risk(self._loss, signs, weights) for signs in self._signs(y)]
-        samples = Standardised(X)
-        features, to_weights = _features(samples)
-        random = check_random_state(self.random_state)
-
-        self.chosen_: dict[str, float] = {}
-        if is_auto(self.penalty):
-            folds = held_out_masks(y, groups, self.cv, random)
-            self.chosen_["penalty"] = self._choose_penalty(features, risks, folds, random)
-        self.penalty_ = float(self.chosen_.get("penalty", self.penalty))
-        models = [
-            self._model(random)
-            .set_params(C=1 / (self.penalty_ * len(y)))
-            .fit(features, risk.signs, sample_weight=weights)
-            for risk in risks
-        ]
-        self._set_models(
-            [samples.in_own_units(to_weights(m.coef_[0]), m.intercept_[0]) for m in models]
-        )
-        iterations = max(int(np.max(model.n_iter_)) for model in models)
-        self.n_iter_, self.converged_ = max(iterations, 1), iterations < self.max_iter
-        return self
-
-    def _model(self, random: np.random.RandomState) -> Any:
+    def _model(self) -> Any:
         raise NotImplementedError
 
-    def _choose_penalty(
-        self,
-        features: np.ndarray,
-        risks: list[Risk],
-        folds: list[np.ndarray],
-        random: np.random.RandomState,
-    ) -> float:
-        entries_per_sample = float(np.prod(self.shape_)) / len(features)
-        if not folds:
-            return entries_per_sample
-        trials = [(self._model(random), risk, fold) for risk in risks for fold in folds]
+    def _solve(self, design: Design) -> Fit:
+        (features, to_coef), risks = design.compact(), self._risks(design)
 
-        def held_out_loss(penalty: float) -> float:
-            total = 0.0
-            for model, risk, out in trials:
-                model.set_params(C=1 / (penalty * len(features)), max_iter=min(self.max_iter, 300))
-                model.fit(features[~out], risk.signs[~out], sample_weight=risk.weights[~out])
-                margins = risk.signs[out] * model.decision_function(features[out])
-                total += risk.weights[out] @ risk.loss.value(margins)
-            return total
+        def path(risk: Risk, rows: np.ndarray, penalties: Any, max_iter: int) -> Iterator[Any]:
+            model, training = self._model().set_params(max_iter=max_iter), features[rows]
+            for penalty in penalties:
+                model.C = 1 / (penalty * design.n)
+                with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                    model.fit(training, risk.signs[rows], sample_weight=risk.weights[rows])
+                yield model, risk.losses(features @ model.coef_[0] + model.intercept_)
 
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return float(best_on_path(entries_per_sample / SCORE_VARIANCES, held_out_loss, 0.02)[0])
+        def losses(fold: Design) -> Iterator[np.ndarray]:
+            most = min(self.max_iter, VALIDATION_ITERATIONS)
+            paths = [path(risk, fold.train, penalties, most) for risk in risks]
+            return (np.sum([part for _, part in fits], axis=0) for fits in zip(*paths, strict=True))
+
+        if is_auto(self.penalty):
+            penalties = prod(design.shape) / design.n / SCORE_VARIANCES
+            options = {"floor": self._loss.separated(design.n), "plateau": PLATEAU}
+            folds = self._folds(design)
+            self.penalty_ = choose_penalty(folds, penalties, losses, PATIENCE, **options)
+        else:
+            self.penalty_ = float(self.penalty)
+        fits = []
+        for risk in risks:
+            model, parts = next(path(risk, design.train, [self.penalty_], self.max_iter))
+            weights, steps = model.coef_[0], int(np.max(model.n_iter_))
+            objective = parts.mean() + self.penalty_ / 2 * weights @ weights
+            trouble = f"it took {steps} steps; raise max_iter" if steps >= self.max_iter else None
+            fits.append(Fit(to_coef(weights), [objective], trouble, {}, model.intercept_[0], steps))
+        fit = stacked(fits)
+        fit.chosen = {"penalty": self.penalty_} if is_auto(self.penalty) else {}
+        return fit
 
 
 class FlatLogistic(LogisticClassifier, FlatClassifier):
     """scikit-learn's `LogisticRegression`. The parameters are those of `FlatClassifier`."""
 
-    _loss = LOGISTIC
-
-    def _model(self, random: np.random.RandomState) -> Any:
-        return LogisticRegression(max_iter=self.max_iter, warm_start=True)
+    def _model(self) -> Any:
+        return LogisticRegression(warm_start=True)
 
 
 class FlatSVM(FlatClassifier):
@@ -126,27 +98,9 @@ class FlatSVM(FlatClassifier):
 
     _loss = hinge(smoothing=1e-6)
 
-    def _model(self, random: np.random.RandomState) -> Any:
+    def _model(self) -> Any:
         # liblinear penalises the intercept, as the weight of a constant feature of this size.
-        constant = float(np.sqrt(np.prod(self.shape_)))
+        constant = prod(self.shape_) ** 0.5
         return LinearSVC(
-            loss="hinge",
-            tol=1e-2,
-            intercept_scaling=constant,
-            max_iter=self.max_iter,
-            random_state=random,
+            loss="hinge", tol=1e-2, intercept_scaling=constant, random_state=self.random_state
         )
-
-
-def _features(samples: Standardised) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-    """The standardised samples as rows, and the map from weights on those to weights on entries.
-
-    Weights under an ℓ2 penalty lie in the span of the samples. With fewer samples than entries,
-    coordinates in that span give the same fit from a far smaller matrix.
-    """
-    if len(samples.flat) >= samples.flat.shape[1]:
-        return samples.columns(slice(None)), lambda weights: weights
-    values, vectors = np.linalg.eigh(samples.gram())
-    kept = values >= 1e-10 * values[-1]
-    roots, vectors = np.sqrt(np.maximum(values[kept], 1e-30)), vectors[:, kept]
-    return vectors * roots, lambda weights: samples.combination(vectors @ (weights / roots))

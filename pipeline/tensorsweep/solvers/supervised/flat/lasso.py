@@ -2,17 +2,31 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
 from tensorsweep.solvers.parameters import count, is_auto, positive
-from tensorsweep.solvers.supervised.design import Design
-from tensorsweep.solvers.supervised.regressor import Fit, LinearRegressor
-from tensorsweep.solvers.supervised.validation import first_minimum
+from tensorsweep.solvers.supervised.estimator import Fit
+from tensorsweep.solvers.supervised.least_squares import LeastSquares
+from tensorsweep.solvers.supervised.regressor import LinearRegressor
+from tensorsweep.solvers.supervised.validation import choose_penalty
+
+PENALTIES = 0.7 ** np.arange(32)
+"""As shares of the least penalty at which B is zero."""
+PATIENCE = 4
+"""The steps over which the penalty falls fourfold, as it does in one step of SVR's search."""
+VALIDATION_TOL = 2e-3
+"""The held-out loss creeps by less than this at small penalties, where fits are slowest."""
+ENTRY_MARGIN = 1.001
+"""An entry joins the working set once its gradient passes the penalty by more than rounding."""
+LEAST_GROWTH = 100
+"""The working set at most doubles, or gains this many entries if that is more."""
 
 
+@dataclass(repr=False, eq=False)
 class Lasso(LinearRegressor):
     """scikit-learn's LASSO: minimise ‖y − ⟨X, B⟩‖² / 2n + alpha ‖B‖₁.
 
@@ -30,52 +44,50 @@ class Lasso(LinearRegressor):
         scikit-learn's tolerance on the duality gap.
     """
 
-    def __init__(
-        self, alpha: float | str = "auto", max_iter: int = 10000, tol: float = 1e-4
-    ) -> None:
-        self.alpha, self.max_iter, self.tol = alpha, max_iter, tol
+    alpha: float | str = "auto"
+    max_iter: int = 10000
+    tol: float = 1e-4
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         positive("alpha", self.alpha, auto=True)
         positive("tol", self.tol)
         count("max_iter", self.max_iter)
 
-    def _solve(self, design: Design) -> Fit:
+    def _solve(self, design: LeastSquares) -> Fit:
         unit = design.scale * design.y_scale
-        alphas = np.abs(design.adjoint(design.y)).max() / design.n * 0.7 ** np.arange(32)
+        alphas = np.abs(design.adjoint(design.y)).max() / design.n * PENALTIES
+
+        def errors(fold: LeastSquares) -> Iterator[np.ndarray]:
+            yield fold.y**2
+            yield from (fold.squared_errors(fit.coef) for fit in self._path(fold, alphas[1:]))
+
         if is_auto(self.alpha):
-            folds = design.folds()
-            paths = [self._path(fold, alphas) for fold in folds]
-            errors = (
-                sum(fold.held_out_error(fit.coef) for fold, fit in zip(folds, fits, strict=True))
-                for fits in zip(*paths, strict=True)
+            alpha = choose_penalty(
+                self._folds(design), alphas, errors, PATIENCE, tol=VALIDATION_TOL
             )
-            alphas = alphas[: first_minimum(errors, patience=4) + 1]
         else:
             alpha = float(self.alpha) / unit
-            alphas = np.append(alphas[alphas > alpha][::2], alpha)
-        *_, fit = self._path(design, alphas)
-        fit.chosen = {"alpha": float(alphas[-1] * unit)} if is_auto(self.alpha) else {}
+        *_, fit = self._path(design, np.append(alphas[alphas > alpha][::2], alpha))
+        fit.chosen = {"alpha": float(alpha * unit)} if is_auto(self.alpha) else {}
         return fit
 
-    def _path(self, design: Design, alphas: np.ndarray) -> Iterator[Fit]:
+    def _path(self, design: LeastSquares, alphas: np.ndarray) -> Iterator[Fit]:
         """The fit at each penalty in turn, each starting from the one before."""
-        coef, y = np.zeros(design.flat.shape[1]), design.y[design.train]
-        pull, losses = np.abs(design.adjoint(design.y)).ravel() / design.n, [1.0]
+        coef, y, trace = np.zeros(design.flat.shape[1]), design.y[design.train], [1.0]
+        gradient = np.abs(design.adjoint(design.y)).ravel() / design.n
         for alpha in alphas:
-            working, settled = np.flatnonzero(coef), True
-            stale = len(working) > 0
+            working, trouble = np.flatnonzero(coef), None
+            solved = len(working) == 0
             while True:
-                pull[working] = 0
-                entering = np.flatnonzero(pull > alpha * 1.001)
-                if not (len(entering) or stale):
+                gradient[working] = 0
+                entering = np.flatnonzero(gradient > alpha * ENTRY_MARGIN)
+                if solved and not len(entering):
                     break
-                entering = entering[np.argsort(-pull[entering])[: max(len(working), 100)]]
-                working, stale = np.union1d(working, entering), False
+                steepest = np.argsort(-gradient[entering])[: max(len(working), LEAST_GROWTH)]
+                working, solved = np.union1d(working, entering[steepest]), True
                 columns = design.columns(working)
-                with warnings.catch_warnings():
-                    warnings.simplefilter("ignore", ConvergenceWarning)
-                    _, path, _, sweeps = lasso_path(
+                with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                    _, path, _, (sweeps,) = lasso_path(
                         np.asfortranarray(columns[design.train]),
                         y,
                         alphas=[alpha],
@@ -84,9 +96,9 @@ class Lasso(LinearRegressor):
                         tol=self.tol,
                         return_n_iter=True,
                     )
-                coef[working], settled = path[:, 0], sweeps[0] < self.max_iter
+                unfinished = f"the duality gap was open after {sweeps} sweeps; raise max_iter"
+                coef[working], trouble = path[:, 0], unfinished if sweeps >= self.max_iter else None
                 residual = design.y - columns @ coef[working]
-                losses.append(float(np.mean(residual[design.train] ** 2)))
-                pull = np.abs(design.adjoint(residual)).ravel() / design.n
-            trouble = f"the duality gap was open after {self.max_iter} sweeps; raise max_iter"
-            yield Fit(coef.copy(), losses.copy(), None if settled else trouble)
+                trace.append(float(np.mean(residual[design.train] ** 2)))
+                gradient = np.abs(design.adjoint(residual)).ravel() / design.n
+            yield Fit(coef.copy(), trace.copy(), trouble)

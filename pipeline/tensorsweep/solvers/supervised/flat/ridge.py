@@ -1,14 +1,23 @@
 """Ridge regression on the flattened samples."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 from sklearn import linear_model
 
 from tensorsweep.solvers.parameters import is_auto, positive
-from tensorsweep.solvers.supervised.compact import compact
-from tensorsweep.solvers.supervised.design import Design
-from tensorsweep.solvers.supervised.regressor import Fit, LinearRegressor
+from tensorsweep.solvers.search import Candidate, Search
+from tensorsweep.solvers.supervised.estimator import Fit
+from tensorsweep.solvers.supervised.least_squares import LeastSquares
+from tensorsweep.solvers.supervised.regressor import LinearRegressor
+from tensorsweep.solvers.supervised.validation import choose_penalty
+
+PENALTIES = np.logspace(2, -10, 37)
+"""As shares of ‖A‖²: from one that leaves 1% of any signal, down to the level of rounding."""
 
 
+@dataclass(repr=False, eq=False)
 class Ridge(LinearRegressor):
     """scikit-learn's ridge regression: minimise ‖y − ⟨X, B⟩‖² + alpha ‖B‖².
 
@@ -21,24 +30,32 @@ class Ridge(LinearRegressor):
         held-out groups if `fit` is given any.
     """
 
-    def __init__(self, alpha: float | str = "auto") -> None:
-        self.alpha = alpha
+    alpha: float | str = "auto"
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         positive("alpha", self.alpha, zero=True, auto=True)
 
-    def _solve(self, design: Design) -> Fit:
-        matrix, to_coef = compact(design)
-        unit = design.scale**2
-        if is_auto(self.alpha):
-            alphas = np.sum(matrix**2) * np.logspace(2, -10, 37)
-            folds = [] if design.groups is None else design.folds()
-            splits = [(np.flatnonzero(f.train), np.flatnonzero(~f.train)) for f in folds]
-            scoring = "neg_mean_squared_error" if splits else None
-            model = linear_model.RidgeCV(alphas, cv=splits or None, scoring=scoring)
+    def _solve(self, design: LeastSquares) -> Fit:
+        matrix, to_coef = design.compact()
+        unit, alphas = design.scale**2, np.vdot(matrix, matrix) * PENALTIES
+
+        def path(fold: LeastSquares) -> Iterator[np.ndarray]:
+            targets = np.tile(fold.y[:, None], len(alphas))
+            model = linear_model.Ridge(alphas, solver="svd")
+            model.fit(matrix[fold.train], targets[fold.train])
+            return iter((targets - model.predict(matrix)).T ** 2)
+
+        if not is_auto(self.alpha):
+            alpha = float(self.alpha) / unit
+        elif design.groups is not None:
+            alpha = choose_penalty(self._folds(design), alphas, path, patience=len(alphas))
         else:
-            model = linear_model.Ridge(float(self.alpha) / unit)
-        coef = to_coef(model.fit(matrix, design.y).coef_)
-        loss = float(np.mean((design.y - model.predict(matrix)) ** 2))
-        chosen = {"alpha": float(model.alpha_ * unit)} if is_auto(self.alpha) else {}
-        return Fit(coef, [loss], chosen=chosen)
+            model = linear_model.RidgeCV(alphas, store_cv_results=True).fit(matrix, design.y)
+            errors = dict(zip(alphas, model.cv_results_.T, strict=True))
+            search = Search[float, None](lambda alpha, _: Candidate(alpha, None, errors[alpha]))
+            search.grow(alphas, patience=len(alphas))
+            alpha = search.best.size
+        weights = linear_model.ridge_regression(matrix, design.y, alpha, check_input=False)
+        loss = float(np.mean((design.y - matrix @ weights) ** 2))
+        chosen = {"alpha": float(alpha * unit)} if is_auto(self.alpha) else {}
+        return Fit(to_coef(weights), [loss], chosen=chosen)

@@ -8,8 +8,9 @@ import numpy as np
 
 from tensorsweep.algebra.decompositions import cp_als, cp_to_tensor, khatri_rao
 from tensorsweep.solvers.parameters import count
-from tensorsweep.solvers.supervised.glm.losses import Penalty
+from tensorsweep.solvers.search import Search, growing
 from tensorsweep.solvers.supervised.glm.structure import (
+    Penalty,
     Shape,
     Structure,
     balance_pair,
@@ -18,14 +19,14 @@ from tensorsweep.solvers.supervised.glm.structure import (
 )
 
 
-class CP(Structure):
+class CPStructure(Structure):
     @staticmethod
     def checked_rank(rank: Any, shape: Shape) -> int:
-        return CP.uniform_rank(count("rank", rank), shape)
+        return min(count("rank", rank), prod(shape) // max(shape))
 
     @staticmethod
-    def uniform_rank(level: int, shape: Shape) -> int:
-        return min(level, prod(shape) // max(shape))
+    def choose_rank(search: Search[Any, Any], shape: Shape) -> None:
+        search.grow(growing(prod(shape) // max(shape)))
 
     @classmethod
     def approximating(cls, tensor: np.ndarray, rank: int) -> Self:

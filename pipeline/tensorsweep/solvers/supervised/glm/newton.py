@@ -10,11 +10,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from tensorsweep.errors import DivergedError
-from tensorsweep.solvers.supervised.glm.losses import Penalty, Risk
+from tensorsweep.solvers.supervised.glm.structure import Penalty
+from tensorsweep.solvers.supervised.losses import Risk
 
 NEGLIGIBLE_CURVATURE = 0.03
 """Samples below this share of the mean curvature are left out of the Hessian."""
 SINGLE_PRECISION_CONDITION = 1e5
+"""Up to this condition number, float32 solves a system to about two digits, enough for a step."""
 OVER_RELAXATION = 1.3
 """Overshooting each block's minimum saves about a third of the sweeps, as it does in SOR."""
 _LENGTHS = (OVER_RELAXATION, *0.5 ** np.arange(50))

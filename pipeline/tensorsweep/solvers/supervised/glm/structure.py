@@ -2,14 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from math import prod
 from typing import Any, Self
 
 import numpy as np
 
-from tensorsweep.solvers.supervised.glm.losses import Penalty
+from tensorsweep.solvers.search import Search
 
 Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """l2/2 ‖θ‖² + l1 ‖θ‖₁ on the entries θ of every factor, and of a Tucker core."""
+
+    l2: float
+    l1: float = 0.0
+
+    def value(self, block: np.ndarray) -> float:
+        ridge = self.l2 / 2 * float(np.vdot(block, block))
+        return ridge + self.l1 * float(np.abs(block).sum()) if self.l1 else ridge
 
 
 class Structure(ABC):
@@ -28,13 +41,8 @@ class Structure(ABC):
 
     @staticmethod
     @abstractmethod
-    def uniform_rank(level: int, shape: Shape) -> Any:
-        """The rank that is `level` in every mode, as far as the shape allows."""
-
-    @staticmethod
-    def lower_ranks(rank: Any) -> list[Any]:
-        """The ranks one step below `rank` that `uniform_rank` passes over."""
-        return []
+    def choose_rank(search: Search[Any, Any], shape: Shape) -> None:
+        """Lead `search` through this structure's ranks, from the lowest."""
 
     @classmethod
     @abstractmethod
@@ -66,7 +74,7 @@ def halves(X: np.ndarray) -> list[tuple[range, range, np.ndarray]]:
     For each: (its modes, the others, a view of X as (samples, their entries, its entries)).
     """
     shape = X.shape[1:]
-    split = min(range(1, len(shape)), key=lambda k: prod(shape[:k]) + prod(shape[k:]))
+    split = min(range(1, len(shape) + 1), key=lambda k: prod(shape[:k]) + prod(shape[k:]))
     leading, trailing = range(split), range(split, len(shape))
     matrices = X.reshape(len(X), prod(shape[:split]), -1)
     return [(leading, trailing, matrices.mT), (trailing, leading, matrices)]

@@ -10,8 +10,9 @@ from tensorsweep.algebra.decompositions import hosvd
 from tensorsweep.algebra.tensor import mode_dot, multi_mode_dot, unfold
 from tensorsweep.algebra.tucker_manifold import attainable
 from tensorsweep.solvers.parameters import per_mode
-from tensorsweep.solvers.supervised.glm.losses import Penalty
+from tensorsweep.solvers.search import Search, growing_ranks, lower_ranks
 from tensorsweep.solvers.supervised.glm.structure import (
+    Penalty,
     Shape,
     Structure,
     balance_pair,
@@ -20,19 +21,15 @@ from tensorsweep.solvers.supervised.glm.structure import (
 )
 
 
-class Tucker(Structure):
+class TuckerStructure(Structure):
     @staticmethod
     def checked_rank(rank: Any, shape: Shape) -> Shape:
         return attainable(per_mode("rank", rank, shape))
 
     @staticmethod
-    def uniform_rank(level: int, shape: Shape) -> Shape:
-        return attainable([min(level, size) for size in shape])
-
-    @staticmethod
-    def lower_ranks(rank: Shape) -> list[Shape]:
-        lower = [(*rank[:k], entry - 1, *rank[k + 1 :]) for k, entry in enumerate(rank)]
-        return [ranks for ranks in lower if min(ranks) > 0 and ranks == attainable(ranks)]
+    def choose_rank(search: Search[Any, Any], shape: Shape) -> None:
+        search.grow(growing_ranks(shape))
+        search.shrink(lower_ranks)
 
     @classmethod
     def approximating(cls, tensor: np.ndarray, rank: Shape) -> Self:
@@ -44,11 +41,12 @@ class Tucker(Structure):
 
     def designs(self, X: np.ndarray) -> Iterator[np.ndarray]:
         for modes, others, view in halves(X):
-            rows = reduce(np.kron, [self.blocks[k] for k in others]).astype(X.dtype, order="C")
+            factors = [self.blocks[k] for k in others] or [np.ones((1, 1))]
+            rows = reduce(np.kron, factors).astype(X.dtype, order="C")
             partial = (rows @ view).reshape(len(X), -1, *(X.shape[k + 1] for k in modes))
             for place, mode in enumerate(modes):
-                factors = [None if k == mode else self.blocks[k].astype(X.dtype) for k in modes]
-                reduced = multi_mode_dot(partial, factors)
+                rest = [None if k == mode else self.blocks[k].astype(X.dtype) for k in modes]
+                reduced = multi_mode_dot(partial, rest)
                 columns = np.moveaxis(reduced, place + 2, -1).reshape(len(X), -1, X.shape[mode + 1])
                 core = self.blocks[-1].transpose(*others, *modes).astype(X.dtype)
                 yield (unfold(core, len(others) + place) @ columns).reshape(len(X), -1)

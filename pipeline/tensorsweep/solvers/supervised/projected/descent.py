@@ -1,20 +1,30 @@
 """Projected gradient descent on ‖y − AB‖² + α‖B‖², with a fixed step or an accelerated one."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from tensorsweep.errors import DivergedError
-from tensorsweep.solvers.supervised.design import Design
-from tensorsweep.solvers.supervised.regressor import Fit
+from tensorsweep.solvers.parameters import is_auto
+from tensorsweep.solvers.supervised.estimator import Fit
+from tensorsweep.solvers.supervised.least_squares import LeastSquares
 from tensorsweep.solvers.supervised.whitening import Basis
 
 Projection = Callable[[np.ndarray], np.ndarray]
 
-_MEMORY = 4
-_WINDOW = 3
-_MOST_REJECTIONS = 5
+MEMORY = 4
+"""The iterates that are combined. Older ones lie too far along the curved set to help."""
+WINDOW = 3
+"""The loss falls unevenly under acceleration, so its fall is judged over this many steps."""
+MOST_REJECTIONS = 5
+"""If a step 32 times shorter still raises the loss, the iterate is a fixed point."""
+STEP_SHARE = 0.7
+"""The first step falls short of the exact one, since later directions can be more curved."""
+STAGE_TOL = 0.01
+"""A smaller model on the way to the full one is only a start, so its fit stops early."""
+DIVERGED = 1e12
+"""The loss starts at 1, and a converging descent never takes it anywhere near this."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,7 @@ class Point:
 class Objective:
     """(‖y − AB‖² + alpha ‖B‖²) / n, as a function of B's coordinates in `basis`."""
 
-    design: Design
+    design: LeastSquares
     alpha: float = 0.0
     basis: Basis = field(default_factory=Basis)
 
@@ -53,20 +63,39 @@ class Objective:
         return float(np.vdot(direction, direction) / curvature) if curvature else 1.0
 
 
+def descend(
+    objective: Objective,
+    projections: Sequence[Projection],
+    start: np.ndarray | None,
+    step: float | str,
+    max_iter: int,
+    tol: float,
+) -> Fit:
+    """Descend under each projection in turn. A fixed step uses only the last, and no start."""
+    if not is_auto(step):
+        return fixed_descent(objective, projections[-1], float(step), max_iter, tol)
+    trace: list[float] = []
+    for project in projections:
+        stage_tol = tol if project is projections[-1] else STAGE_TOL
+        fit = accelerated_descent(objective, project, start, max_iter, stage_tol)
+        start, trace = fit.coef, trace + fit.trace
+    return replace(fit, trace=trace)
+
+
 def fixed_descent(
     objective: Objective, project: Projection, step: float, max_iter: int, tol: float
 ) -> Fit:
     """B ← H(B + step Aᵀ(y − AB)) from zero, until B's relative move is below step · tol / 10."""
-    point, losses = objective.at(np.zeros(objective.design.shape)), []
+    point, trace = objective.at(np.zeros(objective.design.shape)), []
     for _ in range(max_iter):
         previous = point.coef
         point = objective.at(project(previous + step * point.descent))
-        losses.append(point.loss)
-        if not point.loss < 1e12:
+        trace.append(point.loss)
+        if not point.loss < DIVERGED:
             raise DivergedError(f"the step {step} is too long for this design; use step: auto")
         if np.linalg.norm(point.coef - previous) <= step * tol / 10 * np.linalg.norm(point.coef):
-            return Fit(point.coef, losses)
-    return Fit(point.coef, losses, f"it was still moving after {max_iter} steps; raise max_iter")
+            return Fit(point.coef, trace)
+    return Fit(point.coef, trace, f"it was still moving after {max_iter} steps; raise max_iter")
 
 
 def accelerated_descent(
@@ -84,23 +113,23 @@ def accelerated_descent(
     history = [objective.at(first)]
     descent = history[0].descent
     # The step suits the curvature along the set, which is far gentler than that across it.
-    step = 0.7 * objective.exact_step(
+    step = STEP_SHARE * objective.exact_step(
         project(first + objective.exact_step(descent) * descent) - first
     )
-    accepted, losses, rejections = [history[0].loss], [], 0
+    accepted, trace, rejections = [history[0].loss], [], 0
     for _ in range(max_iter):
         point = objective.at(project(_extrapolate(history, step)))
         if point.loss < accepted[-1]:
-            history, rejections = [*history, point][-_MEMORY:], 0
+            history, rejections = [*history, point][-MEMORY:], 0
             accepted.append(point.loss)
         else:
             history, rejections, step = history[-1:], rejections + 1, step / 2
-        losses.append(accepted[-1])
-        slow = len(accepted) > _WINDOW and accepted[-1 - _WINDOW] < (1 + _WINDOW * tol) * losses[-1]
-        if slow or losses[-1] < (4 * design.eps) ** 2 or rejections > _MOST_REJECTIONS:
-            return Fit(basis.filter(history[-1].coef), losses)
+        trace.append(accepted[-1])
+        slow = len(accepted) > WINDOW and accepted[-1 - WINDOW] < (1 + WINDOW * tol) * trace[-1]
+        if slow or trace[-1] < (4 * design.eps) ** 2 or rejections > MOST_REJECTIONS:
+            return Fit(basis.filter(history[-1].coef), trace)
     trouble = f"the loss was still falling after {max_iter} steps; add samples or raise max_iter"
-    return Fit(basis.filter(history[-1].coef), losses, trouble)
+    return Fit(basis.filter(history[-1].coef), trace, trouble)
 
 
 def _extrapolate(history: list[Point], step: float) -> np.ndarray:

@@ -1,13 +1,20 @@
 """Projected gradient descent on tensors of low Tucker rank."""
 
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
 from tensorsweep.algebra.decompositions import truncate
 from tensorsweep.algebra.tucker_manifold import dimension
 from tensorsweep.solvers.parameters import is_auto, per_mode
-from tensorsweep.solvers.supervised.projected.base import ProjectedGradient
-from tensorsweep.solvers.supervised.projected.descent import Projection
-from tensorsweep.solvers.supervised.validation import Search, Sizes, choose_tucker_rank, doublings
+from tensorsweep.solvers.supervised.estimator import Fit
+from tensorsweep.solvers.supervised.projected.base import ProjectedGradient, Size
+from tensorsweep.solvers.supervised.projected.descent import Objective, descend
 
 
+@dataclass(repr=False, eq=False)
 class PGDTucker(ProjectedGradient):
     """Minimise ‖y − ⟨X, B⟩‖² over B = G ×₁ U₁ … ×_K U_K, projecting by the truncated HOSVD.
 
@@ -22,18 +29,19 @@ class PGDTucker(ProjectedGradient):
         The step ("auto" or fixed), the ridge penalty and when to stop: see `ProjectedGradient`.
     """
 
-    def _sizes(self, shape: tuple[int, ...]) -> Sizes:
-        return {"rank": per_mode("rank", 1 if is_auto(self.rank) else self.rank, shape)}
+    rank: Any = "auto"
+    step: float | str = "auto"
+    alpha: float | str = "auto"
+    max_iter: int = 1000
+    tol: float = 2e-3
 
-    def _choose(self, search: Search, shape: tuple[int, ...]) -> None:
-        choose_tucker_rank(search, shape)
+    def _fit(self, objective: Objective, size: Size, start: np.ndarray | None) -> Fit:
+        stages = [np.minimum(size.rank, cap) for cap in self._stages(objective, size, start)]
+        projections = [partial(truncate, ranks=ranks) for ranks in stages]
+        return descend(objective, projections, start, self.step, self.max_iter, self.tol)
 
-    def _projection(self, sizes: Sizes) -> Projection:
-        return lambda tensor: truncate(tensor, sizes["rank"])
+    def _size(self, shape: tuple[int, ...]) -> Size:
+        return Size(per_mode("rank", 1 if is_auto(self.rank) else self.rank, shape))
 
-    def _smaller(self, sizes: Sizes) -> list[Sizes]:
-        ranks = sizes["rank"]
-        return [{"rank": tuple(min(cap, r) for r in ranks)} for cap in doublings(max(ranks))]
-
-    def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
-        return dimension(shape, sizes["rank"])
+    def _n_parameters(self, size: Size, shape: tuple[int, ...]) -> int:
+        return dimension(shape, size.rank)

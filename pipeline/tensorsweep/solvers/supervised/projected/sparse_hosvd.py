@@ -6,7 +6,8 @@ import numpy as np
 
 from tensorsweep.algebra.tensor import multi_mode_dot, unfold
 
-_POWER_STEPS = 5
+POWER_STEPS = 5
+"""Each component starts from an exact eigenvector, so its support settles in a few steps."""
 
 
 def sparse_hosvd(
@@ -44,8 +45,8 @@ def sparse_components(matrix: np.ndarray, rank: int, nonzeros: int, taper: bool)
     components = np.zeros((size, rank))
     for column in range(min(rank, len(values))):
         scores = vectors[:, column] @ root
-        for step in range(1, _POWER_STEPS + 1):
-            vector = _truncate(root @ scores, nonzeros, taper and step == _POWER_STEPS)
+        for step in range(1, POWER_STEPS + 1):
+            vector = _truncate(root @ scores, nonzeros, taper and step == POWER_STEPS)
             scores = vector @ root
             length = np.sqrt(scores @ scores)
             if length <= 1e-24 * values[0] ** 2:

@@ -1,6 +1,6 @@
 """Tensor projected gradient descent, for coefficients of low Tucker rank with sparse factors."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,23 +9,23 @@ import numpy as np
 from tensorsweep.algebra.decompositions import truncate
 from tensorsweep.algebra.tucker_manifold import dimension
 from tensorsweep.solvers.parameters import is_auto, per_mode
-from tensorsweep.solvers.supervised.projected.base import ProjectedGradient
-from tensorsweep.solvers.supervised.projected.descent import (
-    Objective,
-    Projection,
-    accelerated_descent,
-)
+from tensorsweep.solvers.search import Search
+from tensorsweep.solvers.supervised.estimator import Fit
+from tensorsweep.solvers.supervised.projected.base import ProjectedGradient, Size
+from tensorsweep.solvers.supervised.projected.descent import Objective, descend
 from tensorsweep.solvers.supervised.projected.sparse_hosvd import sparse_hosvd
-from tensorsweep.solvers.supervised.regressor import Fit
-from tensorsweep.solvers.supervised.validation import Search, Sizes, choose_tucker_rank
 from tensorsweep.solvers.supervised.whitening import Basis
 
+FRACTIONS = np.r_[0.5 * 0.7 ** np.arange(11, -1, -1), 0.7, 1]
+"""The shares of each mode that `sparsity="auto"` tries, from 1%. It starts at a half."""
 
+
+@dataclass(repr=False, eq=False)
 class TPGD(ProjectedGradient):
     """Minimise ‖y − ⟨X, B⟩‖² over B = G ×₁ U₁ … ×_K U_K with sparse columns in each U_k.
 
-    X is (samples, *shape) and B is `shape`. The projection is the sparse HOSVD. From Ahmed, Raja
-    and Bajwa (SIAM J. Math. Data Sci., 2020).
+    X is (samples, *shape) and B is `shape`. It repeats B ← H(B + μ Aᵀ(y − AB)), where H is the
+    sparse HOSVD. From Ahmed, Raja and Bajwa (SIAM J. Math. Data Sci., 2020).
 
     Parameters
     ----------
@@ -41,49 +41,44 @@ class TPGD(ProjectedGradient):
         A fixed step also selects the published hard truncation in the sparse HOSVD.
     """
 
-    def __init__(
-        self,
-        rank: Any = "auto",
-        sparsity: Any = "auto",
-        step: float | str = "auto",
-        alpha: float | str = "auto",
-        max_iter: int = 1000,
-        tol: float = 5e-3,
-    ) -> None:
-        super().__init__(rank, step, alpha, max_iter, tol)
-        self.sparsity = sparsity
+    rank: Any = "auto"
+    sparsity: Any = "auto"
+    step: float | str = "auto"
+    alpha: float | str = "auto"
+    max_iter: int = 1000
+    tol: float = 5e-3
 
-    def _sizes(self, shape: tuple[int, ...]) -> Sizes:
+    def _fit(self, objective: Objective, size: Size, start: np.ndarray | None) -> Fit:
+        trace: list[float] = []
+        if not objective.basis.is_identity:
+            # Whitening keeps ranks but not zeros, so it can only supply a low-rank start.
+            low_rank = partial(truncate, ranks=size.rank)
+            rough = descend(objective, [low_rank], start, self.step, self.max_iter, self.tol)
+            objective, start, trace = replace(objective, basis=Basis()), rough.coef, rough.trace
+        taper = is_auto(self.step)
+        project = partial(sparse_hosvd, ranks=size.rank, sparsity=size.sparsity, taper=taper)
+        fit = descend(objective, [project], start, self.step, self.max_iter, self.tol)
+        return replace(fit, trace=trace + fit.trace)
+
+    def _size(self, shape: tuple[int, ...]) -> Size:
+        rank = 1 if is_auto(self.rank) else self.rank
         sparsity = _fraction(shape, 0.5) if is_auto(self.sparsity) else self.sparsity
-        return {
-            "rank": per_mode("rank", 1 if is_auto(self.rank) else self.rank, shape),
-            "sparsity": per_mode("sparsity", sparsity, shape),
-        }
+        return Size(per_mode("rank", rank, shape), per_mode("sparsity", sparsity, shape))
 
-    def _choose(self, search: Search, shape: tuple[int, ...]) -> None:
+    def _choose_size(self, search: Search[Size, Any], shape: tuple[int, ...]) -> None:
+        levels = sorted({_fraction(shape, fraction) for fraction in FRACTIONS})
         # The best rank and the best sparsity depend on each other.
         for _ in range(2):
             if is_auto(self.sparsity):
-                search.walk("sparsity", (_fraction(shape, 0.5 * 0.7**k) for k in range(1, 12)))
-                search.walk("sparsity", (_fraction(shape, part) for part in (0.7, 1)), patience=2)
+                # Too few places stall the fit, so a sparser model also has to be clearly better.
+                rank, sparsity = search.best.size
+                if not search.grow((Size(rank, s) for s in levels[::-1] if s < sparsity), 1):
+                    search.grow(Size(rank, s) for s in levels if s > sparsity)
             if is_auto(self.rank):
-                choose_tucker_rank(search, shape)
+                super()._choose_size(search, shape)
 
-    def _projection(self, sizes: Sizes) -> Projection:
-        taper = is_auto(self.step)
-        return lambda tensor: sparse_hosvd(tensor, sizes["rank"], sizes["sparsity"], taper)
-
-    def _descend(self, objective: Objective, sizes: Sizes, start: np.ndarray | None) -> Fit:
-        if objective.basis.is_identity:
-            return super()._descend(objective, sizes, start)
-        # Whitening keeps ranks but not zeros, so it can only supply a low-rank start.
-        low_rank = partial(truncate, ranks=sizes["rank"])
-        rough = accelerated_descent(objective, low_rank, start, self.max_iter, self.tol)
-        fit = super()._descend(replace(objective, basis=Basis()), sizes, rough.coef)
-        return replace(fit, losses=rough.losses + fit.losses)
-
-    def _n_parameters(self, sizes: Sizes, shape: tuple[int, ...]) -> int:
-        return dimension(list(map(max, sizes["sparsity"], sizes["rank"])), sizes["rank"])
+    def _n_parameters(self, size: Size, shape: tuple[int, ...]) -> int:
+        return dimension(list(map(max, size.sparsity, size.rank)), size.rank)
 
 
 def _fraction(shape: tuple[int, ...], fraction: float) -> tuple[int, ...]:

@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
 NARROWING = 0.6
+"""A sharp corner starts at width 1 and narrows by this factor a sweep, so Newton steps keep up."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Loss:
         """(ℓ′, ℓ″) at each margin."""
         active = expit((self.corner - margins) / self.width)
         return -active, active * (1 - active) / self.width
+
+    def separated(self, n: int) -> float:
+        """The mean loss below which none of n samples can be on the wrong side."""
+        return float(self.value(np.zeros(1))[0]) / n
 
 
 LOGISTIC = Loss(corner=0.0, width=1.0)
@@ -47,23 +53,23 @@ class Risk:
     def value(self, scores: np.ndarray) -> float:
         return float(self.weights @ self.loss.value(self.signs * scores))
 
+    def losses(self, scores: np.ndarray) -> np.ndarray:
+        """Each sample's term of `value`."""
+        return self.weights * self.loss.value(self.signs * scores)
+
+    def reweighted(self, factors: np.ndarray) -> Self:
+        """The risk under further weights, such as a mask of the training samples."""
+        return replace(self, weights=self.weights * factors)
+
+    def best_constant(self) -> np.ndarray:
+        """The scores of least risk among those that are equal for all samples."""
+        return np.full(len(self.signs), minimize_scalar(self.value).x)
+
     def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient and the Hessian's diagonal."""
         slope, curvature = self.loss.derivatives(self.signs * scores)
         return self.weights * self.signs * slope, self.weights * curvature
 
     def at_sweep(self, sweep: int) -> Self:
-        """The continuation: a sharp corner is approached from one of width 1."""
+        """The risk with the corner as wide as it is in that sweep."""
         return replace(self, loss=Loss(self.loss.corner, max(self.loss.width, NARROWING**sweep)))
-
-
-@dataclass(frozen=True)
-class Penalty:
-    """l2/2 ‖θ‖² + l1 ‖θ‖₁ on the entries θ of every factor, and of a Tucker core."""
-
-    l2: float
-    l1: float = 0.0
-
-    def value(self, block: np.ndarray) -> float:
-        ridge = self.l2 / 2 * float(np.vdot(block, block))
-        return ridge + self.l1 * float(np.abs(block).sum()) if self.l1 else ridge

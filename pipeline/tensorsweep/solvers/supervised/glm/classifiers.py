@@ -1,0 +1,201 @@
+"""Classifiers with weights of low rank: each pairs a structure with a loss."""
+
+import warnings
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tensorsweep.solvers.parameters import count, is_auto, positive
+from tensorsweep.solvers.search import clearly_better
+from tensorsweep.solvers.supervised.classifier import LinearClassifier, LogisticClassifier, stacked
+from tensorsweep.solvers.supervised.design import Design
+from tensorsweep.solvers.supervised.estimator import Fit, generator
+from tensorsweep.solvers.supervised.glm.alternating import alternate, spectral_start
+from tensorsweep.solvers.supervised.glm.cp import CPStructure
+from tensorsweep.solvers.supervised.glm.structure import Shape, Structure
+from tensorsweep.solvers.supervised.glm.tucker import TuckerStructure
+from tensorsweep.solvers.supervised.losses import Loss, Risk, hinge
+from tensorsweep.solvers.supervised.validation import CrossValidation
+
+VALIDATION_TOL = 1e-3
+"""Fits on folds stop here, since held-out losses differ by more than this through chance alone."""
+VANISHED = 1e-4
+"""Scores that vary by less than this change no probability in its first four digits."""
+
+
+@dataclass(repr=False, eq=False)
+class LowRankClassifier(LinearClassifier):
+    """A linear classifier with low-rank weights. A subclass names the structure and the loss.
+
+    X is (samples, *shape) and `coef_` is W. The penalties apply to the mean loss of X centred and
+    scaled to unit mean square, so they do not depend on the units of X.
+
+    Parameters
+    ----------
+    rank : the number of CP terms; for Tucker, one number or one for each mode. "auto" chooses it
+        by cross-validation, and gives rank 0 if the held-out scores do not follow the labels.
+    penalty : λ in λ/2 Σ ‖factor‖², or "auto" to estimate it during the fit.
+    l1 : μ in μ Σ ‖factor‖₁, which makes the factors sparse. Try 0.01 to 0.1.
+    class_weight : None, "balanced", or {label: weight}.
+    n_init : starts. The first is spectral, and the others perturb it at random.
+    cv : folds for `rank="auto"`.
+    max_iter : the most sweeps over the factors.
+    tol : the relative fall of the objective in one sweep at which to stop.
+    random_state : seeds the folds and the further starts.
+    """
+
+    _structure: ClassVar[type[Structure]]
+
+    rank: Any = "auto"
+    _: KW_ONLY
+    penalty: float | str = "auto"
+    l1: float = 0.0
+    class_weight: Any = None
+    n_init: int = 1
+    cv: int = 5
+    max_iter: int = 200
+    tol: float = 1e-4
+    random_state: Any = 0
+
+    def check_shape(self, shape: Shape) -> None:
+        super().check_shape(shape)
+        positive("l1", self.l1, zero=True)
+        positive("tol", self.tol, zero=True)
+        count("n_init", self.n_init)
+        if not is_auto(self.rank):
+            self._given_rank(shape)
+
+    def _given_rank(self, shape: Shape) -> Any:
+        if len(shape) > 1:
+            return self._structure.checked_rank(self.rank, tuple(shape))
+        for entry in np.array(self.rank, dtype=object).flat:
+            count("rank", entry)
+        return self._structure.checked_rank(1, (*shape, 1))
+
+    def _design(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> Design:
+        """A vector is fitted as a matrix of one column, whose rank is one whatever was asked."""
+        return super()._design(X if X.ndim > 2 else X[:, :, None], y, groups)
+
+    def _no_signal(self, design: Design) -> Fit:
+        fit = super()._no_signal(design)
+        lowest = self._structure.checked_rank(1, design.shape)
+        self.rank_: Any = (0,) * len(lowest) if isinstance(lowest, tuple) else 0
+        fit.chosen = {"rank": self.rank_} if is_auto(self.rank) else {}
+        return fit
+
+    def _solve(self, design: Design) -> Fit:
+        risks, auto = self._risks(design), is_auto(self.rank)
+        self.rank_ = self._choose_rank(design, risks) if auto else self._given_rank(self.shape_)
+        if self.rank_ is None:
+            return self._no_signal(design)
+        fits = [self._best_start(design, risk) for risk in risks]
+        penalties = [fit.chosen.pop("penalty") for fit in fits]
+        self.penalty_ = penalties[0] if len(fits) == 1 else np.array(penalties)
+
+        fit = stacked(fits)
+        fit.chosen = {"rank": self.rank_} if auto else {}
+        if is_auto(self.penalty) and len(fits) == 1:
+            fit.chosen["penalty"] = self.penalty_
+        penalised = self.l1 or not is_auto(self.penalty)
+        if penalised and all(np.ptp(design.forward(each.coef)) < VANISHED for each in fits):
+            warnings.warn("the weights have shrunk to zero; lower l1 or penalty", stacklevel=3)
+        return fit
+
+    def _alternate(
+        self, design: Design, risk: Risk, start: Structure, penalty: Any, tol: float
+    ) -> Fit:
+        l2 = None if is_auto(penalty) else float(penalty)
+        return alternate(design, risk, start, l2, float(self.l1), self.max_iter, tol)
+
+    def _choose_rank(self, design: Design, risks: list[Risk]) -> Any:
+        """The rank of least held-out loss, or None if X does not help."""
+        tol, folds = max(self.tol, VALIDATION_TOL), self._folds(design)
+
+        def fit(fold: Design, rank: Any, _: Any) -> tuple[np.ndarray, np.ndarray]:
+            """Each sample's slope of the loss from a constant toward the fit, and its loss."""
+            slopes, losses = np.zeros((2, design.n))
+            for risk in risks:
+                training = risk.reweighted(fold.train)
+                start = spectral_start(design, training, self._structure, rank)
+                found = self._alternate(design, training, start, self.penalty, tol)
+                scores = design.forward(found.coef)
+                mean_label = np.average(risk.signs, weights=training.weights)
+                slopes += risk.weights * (mean_label - risk.signs) * fold.centre(scores)
+                losses += risk.losses(scores + found.intercept)
+            return slopes, losses
+
+        search = CrossValidation(folds, fit, floor=self._loss.separated(design.n), tol=tol)
+        self._structure.choose_rank(search, design.shape)
+        # An overconfident fit can rank samples well at a higher loss than a constant has. So it
+        # counts as signal if a step toward it lowers the held-out loss.
+        slopes = search.held_out(search.best.model)
+        is_signal = not folds or clearly_better(slopes, np.zeros_like(slopes))
+        return search.best.size if is_signal else None
+
+    def _best_start(self, design: Design, risk: Risk) -> Fit:
+        """Further starts keep the first one's penalty, so that their objectives compare."""
+        start = spectral_start(design, risk, self._structure, self.rank_)
+        fits = [self._alternate(design, risk, start, self.penalty, self.tol)]
+        rng = generator(self.random_state) if self.n_init > 1 else None
+        while rng and len(fits) < self.n_init:
+            resampled = risk.reweighted(rng.exponential(size=design.n)[np.argsort(design.order)])
+            start = spectral_start(design, resampled, self._structure, self.rank_)
+            fits.append(self._alternate(design, risk, start, fits[0].chosen["penalty"], self.tol))
+        return min(fits, key=lambda fit: fit.trace[-1])
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class LowRankSVM(LowRankClassifier):
+    """The hinge loss, with its corner rounded over a width of `smoothing`."""
+
+    smoothing: float = 0.25
+
+    @property
+    def _loss(self) -> Loss:
+        return hinge(self.smoothing)
+
+    def check_shape(self, shape: Shape) -> None:
+        super().check_shape(shape)
+        positive("smoothing", self.smoothing)
+
+
+class CPLogistic(LogisticClassifier, LowRankClassifier):
+    """Logistic regression with weights of low CP rank.
+
+    Minimises mean log(1 + exp(−y_i (⟨W, X_i⟩ + b))) plus a penalty on the factors of
+    W = Σ_r a_r ∘ b_r ∘ … (Kwon's thesis, section 3.4.1). Parameters: see `LowRankClassifier`.
+    """
+
+    _structure = CPStructure
+
+
+class CPSVM(LowRankSVM):
+    """A support vector machine with weights of low CP rank.
+
+    Minimises mean max(0, 1 − y_i (⟨W, X_i⟩ + b)) plus a penalty on the factors of
+    W = Σ_r a_r ∘ b_r ∘ … (Kwon's thesis, section 3.4.2). `smoothing` is the width over which the
+    corner of the hinge is rounded. Other parameters: see `LowRankClassifier`.
+    """
+
+    _structure = CPStructure
+
+
+class TuckerLogistic(LogisticClassifier, LowRankClassifier):
+    """Logistic regression with weights of low Tucker rank.
+
+    As `CPLogistic`, with W = G ×₁ U₁ … ×_K U_K, whose core G is penalised like a factor. Proposed
+    in Kwon's thesis, section 3.6.
+    """
+
+    _structure = TuckerStructure
+
+
+class TuckerSVM(LowRankSVM):
+    """A support vector machine with weights of low Tucker rank.
+
+    As `CPSVM`, with W = G ×₁ U₁ … ×_K U_K, whose core G is penalised like a factor. Proposed in
+    Kwon's thesis, section 3.6.
+    """
+
+    _structure = TuckerStructure
