@@ -21,6 +21,8 @@ from tensorsweep.solvers.supervised.validation import choose_penalty
 
 SCORE_VARIANCES = np.r_[1e-3, np.logspace(-1, 6, 15)]
 """The penalties tried, as the variance of the scores under the prior that each stands for."""
+FREE_INTERCEPT = 10
+"""An intercept of one then costs at most 0.05, so even the strongest penalty leaves it free."""
 PLATEAU = 0.02
 """The loss stays about this flat between the penalties that suit entries of different scales."""
 VALIDATION_ITERATIONS = 300
@@ -58,6 +60,8 @@ class FlatClassifier(LinearClassifier):
             model, training = self._model().set_params(max_iter=max_iter), features[rows]
             for penalty in penalties:
                 model.C = 1 / (penalty * design.n)
+                # liblinear penalises the intercept, as the weight of a constant of this size.
+                model.intercept_scaling = max(prod(design.shape), FREE_INTERCEPT * penalty) ** 0.5
                 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                     model.fit(training, risk.signs[rows], sample_weight=risk.weights[rows])
                 yield model, risk.losses(features @ model.coef_[0] + model.intercept_)
@@ -99,8 +103,4 @@ class FlatSVM(FlatClassifier):
     _loss = hinge(smoothing=1e-6)
 
     def _model(self) -> Any:
-        # liblinear penalises the intercept, as the weight of a constant feature of this size.
-        constant = prod(self.shape_) ** 0.5
-        return LinearSVC(
-            loss="hinge", tol=1e-2, intercept_scaling=constant, random_state=self.random_state
-        )
+        return LinearSVC(loss="hinge", tol=1e-2, random_state=self.random_state)
