@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
@@ -8,9 +6,6 @@ from tensorsweep.algebra.tensor import unfold
 from tensorsweep.solvers.regression import TPGD, SparseTucker
 from tensorsweep.solvers.supervised.bayesian.alternating import _ridge
 from tensorsweep.solvers.supervised.bayesian.gibbs import draw_coupled_rows, slab_variance
-from tensorsweep.solvers.supervised.bayesian.inference import Inference
-from tensorsweep.solvers.supervised.bayesian.posterior import Posterior
-from tensorsweep.solvers.supervised.least_squares import LeastSquares
 
 SCARCE = {"shape": (30, 30, 10), "true_sparsity": 3, "n_samples": 110}
 
@@ -112,14 +107,10 @@ def test_the_noise_of_repeated_samples_is_that_of_one(draw):
     assert SparseTucker(2).fit(X, y).noise_ == pytest.approx(0.1, rel=0.1)
 
 
-def test_ridge_gets_weight_only_where_it_predicts_better(draw):
-    X, y, _ = draw(shape=(6, 5), correlation=0.8)
-    inference = Inference(LeastSquares(X, y), np.random.default_rng(0), max_iter=1, sweeps=10)
-    coef, errors = inference.ridge
-    useless = Posterior(np.zeros((6, 5)), [], 1.0, 0.0, 0.0, [], True)
-    np.testing.assert_allclose(inference.averaged_with_ridge(useless).mean, coef, rtol=1e-3)
-    better = replace(useless, error=errors.mean() / 100)
-    np.testing.assert_allclose(inference.averaged_with_ridge(better).mean, 0, atol=1e-3)
+def test_the_coefficients_are_zero_outside_the_support_of_a_strongly_correlated_design(draw):
+    X, y, _ = draw(shape=(20, 12), n_samples=80, noise=2.0, correlation=0.95)
+    model = SparseTucker(2).fit(X, y)
+    assert model.coef_[np.ix_(*model.support_)].size == np.count_nonzero(model.coef_) < X[0].size
 
 
 def test_the_seed_decides_the_result(draw):

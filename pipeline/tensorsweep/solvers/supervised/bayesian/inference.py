@@ -1,11 +1,8 @@
 """The route from a design to a sparse Tucker posterior, and from that to one tensor."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
 
 from tensorsweep.algebra.decompositions import truncate
 from tensorsweep.algebra.tucker_manifold import attainable
@@ -19,13 +16,10 @@ from tensorsweep.solvers.supervised.bayesian.posterior import NOISE_FREE, Chain,
 from tensorsweep.solvers.supervised.least_squares import LeastSquares
 from tensorsweep.solvers.supervised.whitening import Basis, Covariance
 
-LARGEST_GRAM, MOST_RIDGE_ENTRIES = 3000, 1 << 22
-"""Beyond these sizes, decomposing the samples' Gram matrix would cost more than the sampling."""
-NEGLIGIBLE_UNCERTAINTY = 0.01
-"""Below this share of the explained variance, averaging with another model has little to gain."""
-RANK_SHARE, ROW_SHARE = 1 / 3, 1 / 10
-"""Components and rows are dropped if that changes the predictions by less than these shares of
-their posterior variance. Rows are held to less, since all the unselected ones go at once."""
+LARGEST_GRAM = 3000
+"""Beyond this many samples, decomposing their Gram matrix would cost more than the sampling."""
+RANK_SHARE = 1 / 3
+"""A component is dropped if it adds less than this share of the predictions' posterior variance."""
 
 
 class Inference:
@@ -53,37 +47,12 @@ class Inference:
             chain = Chain.random(self.rng, design.shape, ranks, energy)
         else:
             chain, energy = Chain.near(start, ranks), np.vdot(start, start)
-        posterior = sample_exactly(design, chain, energy, self.rng, self.sweeps)
-        uncertain = posterior.uncertainty > NEGLIGIBLE_UNCERTAINTY * posterior.explained
-        affordable = design.n * min(design.flat.shape) <= MOST_RIDGE_ENTRIES
-        if self.covariance.modes and uncertain and affordable:
-            return self.averaged_with_ridge(posterior)
-        return posterior
+        return sample_exactly(design, chain, energy, self.rng, self.sweeps)
 
     def errors(self, posterior: Posterior) -> np.ndarray:
         """Each sample's squared residual, scaled to stand for its error had it been left out."""
         errors = self.design.squared_errors(posterior.mean)
         return errors * (posterior.error / (errors.mean() or 1.0))
-
-    @cached_property
-    def ridge(self) -> tuple[np.ndarray, np.ndarray]:
-        """A flat ridge fit, and each sample's squared error when it is left out."""
-        from sklearn.linear_model import RidgeCV
-
-        matrix, to_coef = self.design.compact()
-        model = RidgeCV([self.design.likeliest_ridge[0]], store_cv_results=True)
-        return to_coef(model.fit(matrix, self.design.y).coef_), model.cv_results_.ravel()
-
-    def averaged_with_ridge(self, posterior: Posterior) -> Posterior:
-        """`posterior`, with the ridge fit weighted by the probability that it predicts better.
-
-        Real coefficients are only roughly sparse and of low rank. Where the samples cannot tell
-        that model from one without structure, an average of the two is safer than either.
-        """
-        coef, ridge_errors = self.ridge
-        gains = self.errors(posterior) - ridge_errors
-        weight = ndtr(gains.mean() * np.sqrt(len(gains)) / (gains.std() or np.inf))
-        return replace(posterior, mean=(1 - weight) * posterior.mean + weight * coef)
 
     def _find_start(self, ranks: Sequence[int]) -> np.ndarray | None:
         """A start for the exact sampler, from message passing, which is less easily trapped."""
@@ -112,31 +81,15 @@ class Inference:
         """The least ranks that change the predictions by much less than they are uncertain."""
         basis = Basis() if self.white else self.covariance.basis(self.design.likeliest_ridge[0])
         mean, ranks = basis.unfilter(posterior.mean), tuple(ranks)
+        negligible = max(RANK_SHARE * posterior.uncertainty, NOISE_FREE)
         for mode in range(len(ranks)):
             while ranks[mode] > 1:
                 lower = attainable([*ranks[:mode], ranks[mode] - 1, *ranks[mode + 1 :]])
                 dropped = basis.filter(mean - truncate(mean, lower))
-                if self._matters(dropped, RANK_SHARE * posterior.uncertainty):
+                if self.design.forward(dropped).var() > negligible:
                     break
                 ranks = lower
         return ranks
-
-    def needed_rows(self, posterior: Posterior) -> list[np.ndarray]:
-        """The selected rows, or all if the others matter to the predictions.
-
-        Correlated rows can stand in for one another, so each may be improbable while together
-        they carry much of the prediction.
-        """
-        rows = posterior.selected()
-        if self.covariance.modes:
-            others = posterior.mean.copy()
-            others[np.ix_(*rows)] = 0
-            if self._matters(others, ROW_SHARE * posterior.uncertainty):
-                return [np.arange(size) for size in self.design.shape]
-        return rows
-
-    def _matters(self, part: np.ndarray, variance: float) -> bool:
-        return bool(self.design.forward(part).var() > max(variance, NOISE_FREE))
 
     def summarise(
         self, posterior: Posterior, rows: Sequence[np.ndarray], ranks: Sequence[int]

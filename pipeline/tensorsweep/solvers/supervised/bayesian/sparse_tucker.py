@@ -33,10 +33,9 @@ class SparseTucker(LinearRegressor):
 
     1. Find the posterior: by message passing if the design's entries are independent, and
        otherwise by Gibbs sampling of the true likelihood. Exact repeats count as one sample.
-    2. If the design is correlated and B is uncertain, average with a flat ridge fit.
-    3. Select each mode's probable rows.
-    4. Return the tensor of the given rank, on those rows, that predicts most like the posterior
-       mean. On a correlated design, keep every row if the others matter to the predictions.
+    2. Select each mode's probable rows.
+    3. Return the tensor of the given rank, on those rows, that predicts most like the posterior
+       mean.
 
     Where the samples do not determine B, the posterior mean is near zero and `converged_` is false.
 
@@ -56,7 +55,7 @@ class SparseTucker(LinearRegressor):
     Attributes
     ----------
     support_ : list of arrays
-        The selected rows of each mode. `coef_` is zero outside them, unless step 4 kept all rows.
+        The selected rows of each mode. `coef_` is zero outside them.
     row_probabilities_ : list of arrays
         For each mode, the posterior probability that each row is non-zero.
     rank_ : tuple of int
@@ -103,15 +102,13 @@ class SparseTucker(LinearRegressor):
             trouble = "the samples do not determine the coefficients, which are shrunk toward zero"
         elif not posterior.converged:
             trouble = "its error was still falling; raise max_iter and sweeps"
-        # Only on a design that is not white can the mean be averaged with a penalised fit.
-        if auto and not finds_signal(inference.errors(posterior), design.y**2, not inference.white):
+        if auto and not finds_signal(inference.errors(posterior), design.y**2, penalised=True):
             return replace(self._no_signal(design), trouble=trouble)
 
         self.row_probabilities_, self.support_ = posterior.probabilities, posterior.selected()
-        rows = inference.needed_rows(posterior)
-        self.rank_ = attainable(list(map(min, ranks, map(len, rows))))
+        self.rank_ = attainable(list(map(min, ranks, map(len, self.support_))))
         self.noise_ = self._noise(design, posterior.noise)
-        coef = inference.summarise(posterior, rows, self.rank_)
+        coef = inference.summarise(posterior, self.support_, self.rank_)
         if posterior.explained < posterior.uncertainty:
             # The posterior variance exceeds the explained variance, so shrink by their ratio.
             coef *= posterior.explained / posterior.uncertainty
