@@ -102,7 +102,8 @@ class SparseTucker(LinearRegressor):
             trouble = "the samples do not determine the coefficients, which are shrunk toward zero"
         elif not posterior.converged:
             trouble = "its error was still falling; raise max_iter and sweeps"
-        if auto and not finds_signal(inference.errors(posterior), design.y**2, penalised=True):
+        # A white design offers the most directions in which a chain can lock onto noise.
+        if auto and not finds_signal(inference.errors(posterior), design.y**2, not inference.white):
             return replace(self._no_signal(design), trouble=trouble)
 
         self.row_probabilities_, self.support_ = posterior.probabilities, posterior.selected()
