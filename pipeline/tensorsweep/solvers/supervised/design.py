@@ -17,6 +17,8 @@ GRAM_COLUMNS = 2048
 """The columns in one step of a Gram matrix, enough for BLAS to reach its full speed."""
 SMALL_DESIGN = 1 << 23
 """The most entries for which a copy, or double precision, costs too little to matter."""
+SINGLE_RANGE = 1e12
+"""Within this factor of one, numbers can be squared and summed in single precision."""
 
 
 class Design:
@@ -58,7 +60,7 @@ class Design:
     @cached_property
     def single_precision(self) -> np.ndarray:
         """X up to an offset, for repeated reading: a float32 copy if that is small, or else X."""
-        representable = 1e-12 < self.scale < 1e12  # Squares must stay within float32's range.
+        representable = 1 / SINGLE_RANGE < self.scale < SINGLE_RANGE
         if self.X.dtype == np.float32 or self.X.size > SMALL_DESIGN or not representable:
             return self.X
         centred = np.empty(self.flat.shape, np.float32)
@@ -116,11 +118,14 @@ def _moments(flat: np.ndarray, probe: np.ndarray) -> tuple[np.ndarray, float, np
     # Sums about the first sample do not cancel, and are exactly zero if all samples agree.
     shift, length, projections = np.zeros_like(flat[0]), 0.0, []
     step = max(CHUNK_ENTRIES // flat.shape[1], 1)
+    buffer = np.empty_like(flat[:step])
     with np.errstate(all="ignore"):
-        for start in range(0, len(flat), step):
-            chunk = flat[start : start + step] - flat[0]
+        for rows in np.split(flat, range(step, len(flat), step)):
+            chunk = np.subtract(rows, flat[0], out=buffer[: len(rows)])
             shift += chunk[0] if step == 1 else np.ones(len(chunk), flat.dtype) @ chunk
-            length = np.hypot(length, norm(chunk.ravel(), check_finite=False))
+            quick = float(np.vdot(chunk, chunk)) ** 0.5
+            safe = 1 / SINGLE_RANGE < quick < SINGLE_RANGE
+            length = np.hypot(length, quick if safe else norm(chunk.ravel(), check_finite=False))
             projections.append(chunk @ probe)
         mean = shift.astype(np.float64) / len(flat)
         variance = np.float64(length) ** 2 / flat.size - np.mean(mean**2)

@@ -57,19 +57,21 @@ class FlatClassifier(LinearClassifier):
         (features, to_coef), risks = design.compact(), self._risks(design)
 
         def path(risk: Risk, rows: np.ndarray, penalties: Any, max_iter: int) -> Iterator[Any]:
-            model, training = self._model().set_params(max_iter=max_iter), features[rows]
+            model = self._model().set_params(max_iter=max_iter)
             for penalty in penalties:
                 model.C = 1 / (penalty * design.n)
                 # liblinear penalises the intercept, as the weight of a constant of this size.
                 model.intercept_scaling = max(prod(design.shape), FREE_INTERCEPT * penalty) ** 0.5
                 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                    model.fit(training, risk.signs[rows], sample_weight=risk.weights[rows])
+                    model.fit(features[rows], risk.signs[rows], sample_weight=risk.weights[rows])
                 yield model, risk.losses(features @ model.coef_[0] + model.intercept_)
 
         def losses(fold: Design) -> Iterator[np.ndarray]:
             most = min(self.max_iter, VALIDATION_ITERATIONS)
-            paths = [path(risk, fold.train, penalties, most) for risk in risks]
-            return (np.sum([part for _, part in fits], axis=0) for fits in zip(*paths, strict=True))
+            yield np.sum([r.losses(r.reweighted(fold.train).best_constant()) for r in risks], 0)
+            paths = [path(risk, fold.train, penalties[1:], most) for risk in risks]
+            for fits in zip(*paths, strict=True):
+                yield np.sum([part for _, part in fits], axis=0)
 
         if is_auto(self.penalty):
             penalties = prod(design.shape) / design.n / SCORE_VARIANCES

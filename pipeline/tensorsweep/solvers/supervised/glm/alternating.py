@@ -121,8 +121,9 @@ def _first_penalty(design: Design, structure: Structure, total: float) -> tuple[
     size = sum(block.size for block in structure.blocks)
     usual = FIRST_SHARE * min(size, total) / (structure.squared_norm() or 1.0)
     medians = []
-    for features in structure.designs(design.single_precision):
-        rows = features[design.order[:PROBE_SAMPLES]].astype(np.float64) / design.scale
+    few = len(design.X) <= PROBE_SAMPLES  # Then the probe would be a copy of X.
+    for features in structure.designs(design.X if few else design.X[design.order[:PROBE_SAMPLES]]):
+        rows = features.astype(np.float64) / design.scale
         rows -= rows.mean(axis=0)
         values = np.linalg.eigvalsh(rows.T @ rows if len(rows) > rows.shape[1] else rows @ rows.T)
         variances = values[values > 1e-12 * abs(values[-1])] / max(rows.shape)
