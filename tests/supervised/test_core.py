@@ -101,3 +101,12 @@ def test_a_rank_is_refitted_under_the_penalty_that_it_was_validated_with(monkeyp
     PGDTucker().fit(X, y)
     assert (2, 2) in penalties
     assert all(len(set(alphas)) == 1 for alphas in penalties.values())
+
+
+def test_rank_zero_gives_the_class_shares_and_still_orders_the_samples():
+    rng = np.random.default_rng(0)
+    y = np.arange(60) % 3
+    models = (CPLogistic().fit(rng.standard_normal((60, 6, 5)), y) for _ in range(8))
+    model, X = next(m for m in models if m.rank_ == 0), rng.standard_normal((50, 6, 5))
+    np.testing.assert_allclose(model.predict_proba(X), 1 / 3, atol=1e-3)
+    assert len(np.unique(model.decision_function(X)[:, 0])) == len(X)

@@ -1,7 +1,7 @@
 """Classifiers with weights of low rank: each pairs a structure with a loss."""
 
 import warnings
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -34,7 +34,8 @@ class LowRankClassifier(LinearClassifier):
     Parameters
     ----------
     rank : the number of CP terms; for Tucker, one number or one for each mode. "auto" chooses it
-        by cross-validation, and gives rank 0 if the held-out scores do not follow the labels.
+        by cross-validation, and gives rank 0 if the held-out scores do not follow the labels. The
+        weights are then shrunk until they only break ties.
     penalty : λ in λ/2 Σ ‖factor‖², or "auto" to estimate it during the fit.
     l1 : μ in μ Σ ‖factor‖₁, which makes the factors sparse. Try 0.01 to 0.1.
     class_weight : None, "balanced", or {label: weight}.
@@ -86,10 +87,13 @@ class LowRankClassifier(LinearClassifier):
 
     def _solve(self, design: Design) -> Fit:
         risks, auto = self._risks(design), is_auto(self.rank)
-        self.rank_ = self._choose_rank(design, risks) if auto else self._given_rank(self.shape_)
-        if self.rank_ is None:
-            return self._no_signal(design)
+        self.rank_, is_signal = (
+            self._choose_rank(design, risks) if auto else (self._given_rank(self.shape_), True)
+        )
         fits = [self._best_start(design, risk) for risk in risks]
+        if not is_signal:
+            # Constant scores would tie, and a faint signal can still order the samples.
+            return replace(self._no_signal(design), coef=VANISHED * stacked(fits).coef)
         penalties = [fit.chosen.pop("penalty") for fit in fits]
         self.penalty_ = penalties[0] if len(fits) == 1 else np.array(penalties)
 
@@ -108,8 +112,8 @@ class LowRankClassifier(LinearClassifier):
         l2 = None if is_auto(penalty) else float(penalty)
         return alternate(design, risk, start, l2, float(self.l1), self.max_iter, tol)
 
-    def _choose_rank(self, design: Design, risks: list[Risk]) -> Any:
-        """The rank of least held-out loss, or None if X does not help."""
+    def _choose_rank(self, design: Design, risks: list[Risk]) -> tuple[Any, bool]:
+        """The rank of least held-out loss, and whether its fits have found any signal."""
         tol, folds = max(self.tol, VALIDATION_TOL), self._folds(design)
 
         def fit(fold: Design, rank: Any, _: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -130,8 +134,7 @@ class LowRankClassifier(LinearClassifier):
         # An overconfident fit can rank samples well at a higher loss than a constant has. So it
         # counts as signal if a step toward it lowers the held-out loss.
         slopes = search.held_out(search.best.model)
-        is_signal = not folds or clearly_better(slopes, np.zeros_like(slopes))
-        return search.best.size if is_signal else None
+        return search.best.size, not folds or clearly_better(slopes, np.zeros_like(slopes))
 
     def _best_start(self, design: Design, risk: Risk) -> Fit:
         """Further starts keep the first one's penalty, so that their objectives compare."""
