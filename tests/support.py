@@ -41,7 +41,7 @@ def require(program):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -54,7 +54,7 @@ def descendants(process, word):
     found = []
     for child in psutil.Process(process.pid).children(recursive=True):
         try:
-            found += [child] * (word in " ".join(child.cmdline()))
+            found += [child] * (word in " ".join([child.name(), *child.cmdline()]))
         except psutil.NoSuchProcess:
             continue
     return found

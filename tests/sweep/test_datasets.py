@@ -6,7 +6,7 @@ import xarray as xr
 
 from tensorsweep.sweep.datasets.store import Store
 from tensorsweep.sweep.datasets.writer import write_store
-from tensorsweep.sweep.execution.runner import make_trial
+from tensorsweep.sweep.execution.fitting.runner import make_trial
 
 SYNTHETIC = {"shape": [5, 4], "true_rank": 2, "n_samples": 30}
 
@@ -21,7 +21,7 @@ def stored(project, data, **keys):
 
 def training_data(project, experiment, store):
     train = make_trial(
-        experiment.options, experiment.points[0], 2, project.folder, store
+        experiment.options, experiment.points[0], 2, project.folder, store, False
     ).instance.train
     return np.column_stack([train.X.reshape(len(train.y), -1), train.y])
 

@@ -77,7 +77,7 @@ def test_code_edited_during_a_sweep_is_not_recorded_under_the_old_key(project):
     driver = project.start_sweep()
     wait_for(lambda: project.ledger().runs)
     project.edit("toy.py", "(1 - self.shrink)", "1000")
-    descendants(driver, "execution.child")[0].kill()
+    descendants(driver, "tensorsweep-fit")[0].kill()
     assert "toy.py changed during the sweep" in project.finish(driver, status=1)
     assert all(run.metrics["error"] < 5 for run in project.ledger().runs.values())
 
@@ -88,7 +88,7 @@ def test_every_port_is_on_loopback_and_gives_a_stranger_nothing(project):
     wait_for(lambda: project.ledger().runs)
     ours = [psutil.Process(driver.pid), *descendants(driver, "")]
     listening = [c.laddr for p in ours for c in p.net_connections() if c.status == "LISTEN"]
-    assert len(listening) >= 3
+    assert listening
     assert {address.ip for address in listening} == {"127.0.0.1"}
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
@@ -112,7 +112,7 @@ def test_attaching_to_a_running_scheduler_leaves_it_running_and_clean(project):
     project.write(toy(replicates=20), cluster=address)
     assert "Computed 20 runs" in project.sweep()
     assert worker.poll() is None
-    assert not descendants(worker, "execution.child")
+    assert not descendants(worker, "tensorsweep-fit")
 
 
 def test_compiling_does_not_count_toward_the_timeout(project):

@@ -8,7 +8,7 @@ import pytest
 from tests.support import require
 
 from tensorsweep.errors import InputError
-from tensorsweep.problems.registry import find_problem, is_plugin_file, problem_names, resolve
+from tensorsweep.problems.registry import find_problem, problem_names, resolve
 from tensorsweep.sweep.identity import syntax
 from tensorsweep.sweep.identity.fingerprint import fingerprint, identify
 
@@ -26,7 +26,7 @@ def meanings(project):
     (project.folder / "helpers/maths.py").write_text("from .base import TWO\ndouble = TWO.__mul__")
     (project.folder / "helpers/base.py").write_text("TWO = 2")
     (project.folder / "mine.py").write_text(SOLVER)
-    solver = resolve(f"{project.folder}/mine.py:Mine")
+    solver = f"{project.folder}/mine.py:Mine"
     return lambda: {name: module.meaning for name, module in fingerprint([solver]).items()}
 
 
@@ -47,13 +47,13 @@ def test_a_helper_that_another_module_hides_is_refused(project):
     (project.folder / "json.py").write_text("")
     (project.folder / "mine.py").write_text("import json\nclass Mine: read = json.loads")
     with pytest.raises(InputError, match="hidden by another module"):
-        fingerprint([resolve(f"{project.folder}/mine.py:Mine")])
+        fingerprint([f"{project.folder}/mine.py:Mine"])
 
 
 def test_a_re_export_leads_to_the_defining_module_alone(project):
     source = "from tensorsweep.solvers.regression import TPGD\nclass Mine(TPGD): ..."
     (project.folder / "mine.py").write_text(source)
-    modules = fingerprint([resolve(f"{project.folder}/mine.py:Mine")])
+    modules = fingerprint([f"{project.folder}/mine.py:Mine"])
     assert "tensorsweep.solvers.supervised.projected.tpgd" in modules
     assert "tensorsweep.solvers.supervised.projected.pgd_cp" not in modules
 
@@ -74,8 +74,6 @@ def test_no_run_depends_on_figures_or_on_a_sibling_solver(name):
 
 def identity(project, source, file="mine.py"):
     (project.folder / file).write_text(source)
-    for name in [name for name in sys.modules if is_plugin_file(name)]:
-        del sys.modules[name]
     return identify(fingerprint([f"{project.folder}/{file}:Mine"]))
 
 

@@ -10,7 +10,7 @@ from hypothesis.extra import numpy as hnp
 
 from tensorsweep.problems.api import Context
 from tensorsweep.problems.registry import find_problem, resolve
-from tensorsweep.sweep.execution.kept_fit import NotKept, decode, encode
+from tensorsweep.sweep.execution.fitting.kept_fit import NotKept, decode, encode
 from tensorsweep.sweep.ledger.fits import FitBudget, FitStore
 
 ARRAYS = hnp.arrays(hnp.floating_dtypes() | hnp.complex_number_dtypes(), hnp.array_shapes())

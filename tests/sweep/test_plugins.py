@@ -7,7 +7,7 @@ from tests.support import toy
 from tensorsweep.errors import InputError
 from tensorsweep.sweep.datasets.store import Store
 from tensorsweep.sweep.datasets.writer import write_store
-from tensorsweep.sweep.execution.runner import compute, make_trial
+from tensorsweep.sweep.execution.fitting.runner import compute, make_trial
 
 REGRESSION = {"problem": "regression", "data": {"shape": [4, 3], "true_rank": 1, "n_samples": 30}}
 
@@ -21,7 +21,7 @@ def planned(project, source, experiment):
 def computed(project, experiment, order, point=0):
     """The runs of the settings in `order`, all on one instance."""
     store = Store(experiment.options.store)
-    trial = make_trial(experiment.options, experiment.points[point], 0, project.folder, store)
+    trial = make_trial(experiment.options, experiment.points[point], 0, project.folder, store, True)
     return [
         compute(trial, experiment.options, experiment.settings[k], ("", "", 0))[0] for k in order
     ]

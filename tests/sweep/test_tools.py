@@ -21,7 +21,7 @@ def test_validation_chooses_on_training_data_and_the_run_replays(project):
     np.testing.assert_allclose(abs(results.data.level - 50), results.data.error)
     assert results.estimate(replicate=0)["level"] == results.data.level[0, 0].item()
     assert results.estimate(replicate=1) is None
-    _, arrays, _ = find_run(project.folder / "sweep.yaml", "e", {"replicate": 2}).compute()
+    _, arrays, *_ = find_run(project.folder / "sweep.yaml", "e", {"replicate": 2}).compute()
     assert arrays()["level"] == results.data.level[0, 2].item()
     command = results.replay_command(solver="mean", replicate=1).split()[1:]
     assert project.cli(*command).count("(as recorded)") == 2

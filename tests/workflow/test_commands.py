@@ -70,7 +70,7 @@ def test_chaos_ends_with_the_results_of_an_undisturbed_run(project, tmp_path):
     rng = random.Random(0)
     for number in (signal.SIGKILL, signal.SIGINT, signal.SIGHUP):
         snakemake = project.start("tensorsweep", "run", "-c2")
-        for victim in ("execution.child", "multiprocessing.spawn"):
+        for victim in ("tensorsweep-fit", "warm.parent"):
             count = len(project.ledger().runs)
             wait_for(lambda count=count: len(project.ledger().runs) > count)
             rng.choice(descendants(snakemake, victim)).kill()

@@ -16,6 +16,7 @@ COMMANDS = (
     "status",
     "report",
     "replay",
+    "verify",
     "prune",
     "denoise",
 )

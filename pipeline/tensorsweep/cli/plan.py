@@ -21,12 +21,12 @@ def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.sweep.execution.sweep import choose_pool, peak_memory
     from tensorsweep.sweep.planning.cost import estimate_cost, find_refits, mixed_versions
     from tensorsweep.sweep.planning.workload import check_names, find_workload
-    from tensorsweep.sweep.wording import duration, plural, size
+    from tensorsweep.sweep.wording import duration, plural, size, some_names
 
     plan, ledger = plan_and_ledger(arguments)
-    for notice in check_names(plan, ledger):
+    for notice in [*ledger.warnings(), *check_names(plan, ledger)]:
         print(notice)
-    workloads, seconds, disk = [], 0.0, 0
+    workloads, seconds, disk, is_known = [], 0.0, 0, True
     for experiment in plan.experiments:
         if experiment.meta.skipped:
             print(f"{experiment.name}: skipped: {experiment.meta.skipped}")
@@ -46,12 +46,18 @@ def main(arguments: argparse.Namespace) -> int:
             choose_pool(plan, plan.cluster or Cluster(), arguments.cores, [found])
             cost = estimate_cost(plan, found, ledger, arguments.measure, refits)
             seconds, disk = seconds + cost.seconds, disk + cost.disk
-            print(f"  time: {duration(cost.seconds)} on one core ({cost.basis})")
+            is_known &= not cost.is_lower_bound
+            if cost.seconds or not cost.untimed:
+                least = "at least " * cost.is_lower_bound
+                print(f"  time: {least}{duration(cost.seconds)} on one core ({cost.basis})")
+            if cost.untimed:
+                print(f"  time unknown for {some_names(cost.untimed)}; --measure times a few runs")
             print(f"  peak memory: {size(peak_memory(found))} a worker; disk: {size(cost.disk)}")
     if remaining := sum(found.remaining for found in workloads):
         wall = duration(seconds / min(arguments.cores, remaining))
         cores = plural(arguments.cores, "core")
-        print(f"In total: {plural(remaining, 'run')} to compute, {wall} on {cores}, {size(disk)}.")
+        time = f"{wall} on {cores}" if is_known else "time unknown"
+        print(f"In total: {plural(remaining, 'run')} to compute, {time}, {size(disk)}.")
     else:
         print("Nothing to compute.")
     return 0

@@ -12,6 +12,7 @@ from tensorsweep.cli.arguments import add_config
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config(parser)
     parser.add_argument("--unused", action="store_true", help="also runs no longer in the config")
+    parser.add_argument("--merged", action="store_true", help="also runs copied in from elsewhere")
     parser.add_argument("--yes", action="store_true", help="remove without asking")
 
 
@@ -24,11 +25,13 @@ def main(arguments: argparse.Namespace) -> int:
 
     plan = make_plan(arguments.config, arguments.quick)
     with Writer(LEDGER, patience=0) as ledger:
-        selection = select(plan, ledger, arguments.unused)
+        selection = select(plan, ledger, arguments.unused, arguments.merged)
         for line, count in sorted(selection.lines.items()):
             print(f"{plural(count, 'run')} of {line}")
         if selection.unused:
             print(f"Not in the config: {plural(selection.unused, 'run')}; --unused removes them.")
+        if selection.foreign:
+            print(f"Computed elsewhere: {plural(selection.foreign, 'run')}; --merged removes them.")
         runs = plural(len(selection.removed), "run")
         if not selection.removed:
             print("Nothing to remove.")

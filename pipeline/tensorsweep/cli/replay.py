@@ -29,7 +29,7 @@ def main(arguments: argparse.Namespace) -> int:
     where = dict(choice.split("=", 1) for choice in arguments.where)
     chosen = find_run(arguments.config, arguments.experiment, where, arguments.quick)
     try:
-        run, arrays, _ = chosen.compute()
+        run, arrays, *_ = chosen.compute()
     except Exception:
         traceback.print_exc()
         if arguments.pdb:

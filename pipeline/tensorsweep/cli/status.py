@@ -17,6 +17,8 @@ def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.sweep.wording import plural
 
     plan, ledger = plan_and_ledger(arguments)
+    for line in ledger.warnings():
+        print(line)
     for experiment in plan.experiments:
         if experiment.meta.skipped:
             print(f"{experiment.name}: skipped: {experiment.meta.skipped}")
@@ -28,6 +30,8 @@ def main(arguments: argparse.Namespace) -> int:
         print(f"{experiment.name}: {done:,}/{total:,} runs finished: {counts}")
         for message, count in found.failures.most_common(5):
             print(f"  {plural(count, 'run')} of {message}")
+        for line in found.warnings():
+            print(f"  {line}")
     if running := holder(LEDGER / "lock") or holder(LAUNCH_LOCK):
         print(f"A sweep is running here ({running}).")
         if (log := LOGS / "sweep.log").exists():

@@ -1,16 +1,16 @@
 """Find problems, and the classes and functions that a reference names."""
 
 import importlib
-import importlib.util
 import pkgutil
 import sys
-from hashlib import sha256
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from tensorsweep import problems
 from tensorsweep.errors import InputError
+from tensorsweep.problems.plugin_files import defining_module, import_file
 from tensorsweep.problems.spec import Problem
 
 
@@ -43,45 +43,28 @@ def resolve(reference: object) -> Any:
 
 
 def module_of(reference: str) -> ModuleType:
-    where = reference.rpartition(":")[0]
-    return import_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
+    if file := plugin_file(reference):
+        return import_file(file)
+    name = reference.rpartition(":")[0]
+    return sys.modules.get(name) or importlib.import_module(name)
 
 
 def reference_to(thing: Any) -> str:
     """The reference under which any process can find a class or function where it is defined."""
-    module = sys.modules[thing.__module__]
-    name = getattr(thing, "__name__", "")
-    if vars(module).get(name) is not thing:
+    module, is_file = defining_module(thing)
+    if module is None:
         raise InputError(f"{thing!r} must be a class or function defined at the top of its file")
-    where = module.__file__ if is_plugin_file(module.__name__) else module.__name__
-    return f"{where}:{name}"
+    return f"{module.__file__ if is_file else module.__name__}:{thing.__name__}"
 
 
-def is_plugin_file(module: str) -> bool:
-    """Whether a module is one that a config named by its file."""
-    return module.startswith("_plugin_")
+def is_built_in(reference: str) -> bool:
+    return reference.startswith("tensorsweep.")
 
 
-def import_file(path: Path) -> ModuleType:
-    """Import a user's file once. It can import the files beside it."""
-    path = path.resolve()
-    name = f"_plugin_{sha256(bytes(path)).hexdigest()[:12]}"
-    if name not in sys.modules:
-        if not path.is_file():
-            raise InputError(f"{path} does not exist; paths are relative to the config file")
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
-        # Bytecode is matched to source by size and whole seconds, so a quick edit can go unseen.
-        sys.dont_write_bytecode = True
-        try:
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+@cache
+def plugin_file(reference: str) -> Path | None:
+    where = reference.rpartition(":")[0]
+    return Path(where) if where.endswith(".py") else None
 
 
 def _defined_in(value: object, module: ModuleType) -> bool:

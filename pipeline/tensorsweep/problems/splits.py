@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tensorsweep.data.mapped import take_rows
 from tensorsweep.errors import InputError
 from tensorsweep.solvers.supervised.folds import deal_groups, held_out_masks
 
@@ -26,7 +27,8 @@ class Samples:
         consecutive = len(rows) > 0 and bool((np.diff(rows) == 1).all())
         index = slice(rows[0], rows[-1] + 1) if consecutive else rows
         groups = None if self.groups is None else self.groups[index]
-        return Samples(self.X[index], self.y[index], groups)
+        X = self.X[index] if consecutive else take_rows(self.X, rows)
+        return Samples(X, self.y[index], groups)
 
 
 @dataclass(frozen=True)

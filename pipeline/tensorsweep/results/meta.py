@@ -120,6 +120,8 @@ class Meta(Model):
     """Fingerprints of the generator and the metrics."""
     environments: list[dict[str, str]] = []
     """Library versions, BLAS, hardware and git commit: one entry for each that computed runs."""
+    verified: str = "never run"
+    """The outcome of the last `tensorsweep verify`."""
     compute_seconds: float = 0.0
     stale: dict[str, int] = {}
     """Why runs are out of date → how many. The variable `stale` marks their cells."""

@@ -1,5 +1,7 @@
 """Counts, times and sizes as a message gives them."""
 
+from collections.abc import Collection
+
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
@@ -14,3 +16,8 @@ def duration(seconds: float) -> str:
 
 def size(nbytes: float) -> str:
     return f"{nbytes / 1e9:,.1f} GB" if nbytes >= 1e9 else f"{nbytes / 1e6:,.1f} MB"
+
+
+def some_names(names: Collection[str], most: int = 4) -> str:
+    more = [f"{len(names) - most:,} more"] * (len(names) > most)
+    return ", ".join(sorted(names)[:most] + more)

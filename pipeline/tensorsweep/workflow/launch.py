@@ -24,7 +24,7 @@ from tensorsweep.sweep import locks
 from tensorsweep.sweep.config.mistakes import unknown
 from tensorsweep.sweep.config.schema import Config
 from tensorsweep.sweep.config.values import digest
-from tensorsweep.sweep.datasets.store import store_digest, store_path
+from tensorsweep.sweep.datasets.store import store_attributes, store_digest, store_path
 from tensorsweep.sweep.identity.file_hashes import content_hash
 from tensorsweep.sweep.identity.fingerprint import PACKAGE
 from tensorsweep.sweep.ledger.segments import Ledger
@@ -126,7 +126,7 @@ def _prepare(plan: Plan, state: Path) -> Launch:
     for experiment in plan.active:
         name = store_digest(experiment, plan.storage.draws_budget)
         valid[state / f"dataset-{name}-{experiment.name}"] = (
-            _attributes(store_path(experiment.name)).get("plan") == name
+            store_attributes(store_path(experiment.name)).get("plan") == name
         )
     datasets = [str(path) for path in valid]
     swept = state / f"swept-{digest(digests)}"
@@ -154,13 +154,6 @@ def _prepare(plan: Plan, state: Path) -> Launch:
 
 def _says(marker: Path, text: str) -> bool:
     return marker.is_file() and marker.read_text() == text
-
-
-def _attributes(store: Path) -> dict[str, Any]:
-    try:
-        return json.loads((store / "zarr.json").read_bytes())["attributes"]
-    except (OSError, ValueError, KeyError):
-        return {}
 
 
 def _hash_of(*folders: str) -> list[str]:

@@ -1,10 +1,10 @@
 """The datasets and reports, which are cheap functions of the ledger."""
 
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+from tensorsweep.problems.plugin_files import add_folder
 from tensorsweep.report.index import build_index
 from tensorsweep.results.store import load
 from tensorsweep.sweep.aggregation.aggregate import aggregate
@@ -14,7 +14,7 @@ from tensorsweep.sweep.planning.plan import REPORTS, RESULTS, Plan
 
 
 def write_datasets(plan: Plan, ledger: Ledger) -> None:
-    sys.path.append(str(plan.folder))  # for a problem named as package.module:NAME
+    add_folder(str(plan.folder))  # for a problem named as package.module:NAME
     for experiment in plan.experiments:
         with_figure_data(aggregate(plan, experiment, ledger)).save()
 

@@ -19,6 +19,8 @@ class Truth:
     population: Population
     n_test: int
     context: Context
+    never_reaches_solvers = True
+    """Scoring hands a solver only copies, so a plug-in's run needs no copy of this."""
 
     @cached_property
     def power(self) -> float:

@@ -3,6 +3,7 @@
 Where a run is out of date, its cells show the version that was recorded, and are marked `stale`.
 """
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -26,6 +27,7 @@ from tensorsweep.sweep.planning.run_table import (
     succeeded,
     unit_axis,
 )
+from tensorsweep.sweep.wording import plural
 
 MAX_MESSAGES = 10
 Runs = Sequence[Run | None]
@@ -45,9 +47,7 @@ def aggregate(plan: Plan, experiment: PlannedExperiment, ledger: Ledger) -> Resu
     why_stale: list[str] = []
     changes: dict[int, str] = {}
     for index, key, infeasible in run_table:
-        run = (
-            Run(*key, Status.INFEASIBLE, message=infeasible) if infeasible else ledger.runs.get(key)
-        )
+        run = Run(*key, Status.INFEASIBLE, message=infeasible) if infeasible else current(index)
         old = history.previous(index)
         runs.append(run or old)
         previous.append(run and old)
@@ -88,6 +88,7 @@ def aggregate(plan: Plan, experiment: PlannedExperiment, ledger: Ledger) -> Resu
         "metrics": {k: meta.metrics.get(k) or Metric(label=k, better=None) for k in names},
         "solvers": solvers,
         "environments": [ledger.environments[k].facts for k in used if k in ledger.environments],
+        "verified": _verified(experiment, ledger),
         "stale": dict(Counter(filter(None, why_stale))),
         "metric_failures": _metric_failures(options, computed),
         "compute_seconds": sum(run.seconds or 0.0 for run in computed),
@@ -141,6 +142,19 @@ class _Table:
 def _array(labels: list[Any]) -> np.ndarray:
     """Text is stored with variable length, since a fixed width can truncate a label."""
     return np.array(labels, object if isinstance(labels[0], str) else None)
+
+
+def _verified(experiment: PlannedExperiment, ledger: Ledger) -> str:
+    mine = [one for one in ledger.verifications if one.experiment == experiment.name]
+    if not mine:
+        return "never run"
+    last = max(mine, key=lambda one: one.time)
+    when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(last.time))
+    later = (b for b in ledger.batches if b.time > last.time and b.experiment == experiment.name)
+    is_current = last.digest == experiment.digest() and not any(later)
+    outcome = f"failed on {when}: {last.differing} of" if last.differing else f"passed on {when}:"
+    runs = f"{plural(last.checked, 'refitted run')} {'differed' if last.differing else 'agreed'}"
+    return f"{outcome} {runs}" + ("" if is_current else "; the experiment has changed since")
 
 
 def _metric_names(rows: Rows, declared: Iterable[str]) -> list[str]:

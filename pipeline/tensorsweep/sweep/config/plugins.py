@@ -3,7 +3,6 @@
 import inspect
 import os
 import re
-import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,8 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from tensorsweep.errors import InfeasibleError, InputError
+from tensorsweep.problems.plugin_files import add_folder
 from tensorsweep.problems.registry import (
     find_problem,
+    plugin_file,
     problem_names,
     reference_to,
     resolve,
@@ -34,15 +35,19 @@ class Named:
     name: str
     reference: str
 
-    @property
-    def identity(self) -> str:
-        """Its name in a run's identity, which a plug-in's file can be renamed without changing."""
-        return self.name.rpartition(".py:")[2]
+    def identity(self, sees: str) -> str:
+        """Its name in a run's identity: with as much of a plug-in's path as its code `sees`."""
+        file, _, name = self.name.rpartition(".py:")
+        seen = {"file": file, "folder": os.path.dirname(file)}.get(sees)
+        return f"{seen}:{name}" if seen else name
 
     @property
     def code(self) -> list[Any]:
         """Where its fingerprint starts. The file that names it may only import or build it."""
-        return [self.reference, *[self.thing] * hasattr(self.thing, "__qualname__")]
+        is_defined_elsewhere = hasattr(self.thing, "__qualname__") and not plugin_file(
+            self.reference
+        )
+        return [self.reference, *[self.thing] * is_defined_elsewhere]
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
@@ -163,9 +168,7 @@ def beside(reference: str, folder: Path) -> str:
     where, _, name = reference.rpartition(":")
     if where.endswith(".py"):
         return f"{(folder / Path(where).expanduser()).resolve()}:{name}"
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    sys.dont_write_bytecode = True  # see `registry.import_file`
+    add_folder(str(folder))
     return reference
 
 

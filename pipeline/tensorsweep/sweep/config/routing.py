@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from math import prod
 from pathlib import Path
 from typing import Any
 
 from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Source
+from tensorsweep.problems.registry import is_built_in
 from tensorsweep.problems.spec import Problem
 from tensorsweep.sweep.config import schema
 from tensorsweep.sweep.config.grid import Axis, Binding, bind, is_tie, name_own_axes, read_axis
@@ -15,6 +17,7 @@ from tensorsweep.sweep.config.plugins import Named, find
 from tensorsweep.sweep.config.values import canonical, distinct, expand, labels, text
 from tensorsweep.sweep.planning.threshold import LEVELS
 
+MAX_CANDIDATES = 100_000
 RESERVED = (
     "solver",
     "replicate",
@@ -32,6 +35,7 @@ RESERVED = (
 class Solver:
     named: Named
     written: dict[str, Any]
+    inputs: list[Path]
     bindings: dict[str, Binding] = field(default_factory=dict)
     tune: dict[str, list[Any]] = field(default_factory=dict)
 
@@ -49,7 +53,7 @@ class Routing:
             with at(f"solvers.{label}"):
                 block = dict(block or {})
                 named = find("solver", block.pop("use", label), problem.solvers, folder)
-                self.solvers[label] = Solver(named, block)
+                self.solvers[label] = Solver(named, block, _take_inputs(block, named, folder))
         self._data, grid = dict(written.data), dict(written.grid)
         self._find_sources(grid, problem, folder)
         self._add_search(grid, written.search)
@@ -212,8 +216,31 @@ class Routing:
                 shared.pop(name, None)
             elif isinstance(value, dict) and value.keys() & {"from", "zip"}:
                 raise InputError(f"to sweep {name}, put it under grid; to choose it, under tune")
+        if (count := prod(map(len, solver.tune.values()))) > MAX_CANDIDATES:
+            raise InputError(
+                f"tune has {count:,} candidates, each fitted on every fold of every run, and the "
+                f"limit is {MAX_CANDIDATES:,}; give fewer values"
+            )
         solver.bindings = bind(written, shared | own, outer)
         solver.named.check_names(solver.bindings | solver.tune)
+
+
+def _take_inputs(block: dict[str, Any], named: Named, folder: Path) -> list[Path]:
+    """Remove `inputs` from a solver's block, unless that is one of its parameters."""
+    if "inputs" in named.parameters or "inputs" not in block:
+        return []
+    names = block.pop("inputs") or []
+    paths = [
+        folder / Path(str(k)).expanduser() for k in (names if type(names) is list else [names])
+    ]
+    for path in paths:
+        if is_built_in(named.reference):
+            raise InputError("inputs are for your own solvers; a built-in reads no files")
+        if not path.exists():
+            raise InputError(
+                f"inputs: {path} does not exist; paths are relative to the config file"
+            )
+    return paths
 
 
 def _leaders(written: Any) -> set[str]:

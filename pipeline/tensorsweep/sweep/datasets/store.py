@@ -5,24 +5,29 @@ Its attribute `recipes` says which call made each variable, with a checksum for 
 array that is absent or fails its check is made afresh, so the store can never change a result.
 """
 
+import fcntl
 import inspect
 import json
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from math import prod
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 import numpy as np
 
-from tensorsweep.problems.api import Arrays, Context, Source, Stream
-from tensorsweep.problems.registry import resolve
+from tensorsweep.data.mapped import LARGE, map_file
+from tensorsweep.problems.api import Arrays, Source
+from tensorsweep.problems.registry import is_built_in, resolve
 from tensorsweep.sweep.config.values import digest
 from tensorsweep.sweep.identity.file_hashes import content_hash, plain
+from tensorsweep.sweep.identity.observed.inputs import state_of
 from tensorsweep.sweep.planning.plan import RESULTS, PlannedExperiment, Point
 
-FORMAT = 1
+FORMAT = 2
 MAX_DRAWS = 24
 MAX_REPLICATES = 1000
 """Limits on what is stored of a synthetic experiment, which keep the files few."""
@@ -54,12 +59,14 @@ def recipe_of(point: Point, make: Callable[..., Any], args: tuple[Any, ...], *mo
         written = json.dumps(arguments, sort_keys=True)
     except TypeError:
         return ""
-    return digest(point.part.code, make.__module__, make.__qualname__, written, *more)
+    # Two users' files with the same name and code may still read different files beside them.
+    home = make.__module__ if is_built_in(make.__module__) else (point.part.name, make.__module__)
+    return digest(point.part.code, home, make.__qualname__, written, *more)
 
 
 def frozen(array: Any) -> np.ndarray:
     """Read-only and C-ordered, whether it comes from the store or not."""
-    array = np.asarray(array, order="C")
+    array = np.asarray(array, order="C").view()
     array.flags.writeable = False
     return array
 
@@ -68,71 +75,77 @@ def checksum(array: np.ndarray) -> int:
     return crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
 
 
+def chunk_file(store: str | Path, name: str, ndim: int, block: int = 0) -> Path:
+    """Arrays are uncompressed, and divided along their first axis at most."""
+    return Path(store, name, "c", *[str(block), *["0"] * (ndim - 1)][:ndim])
+
+
+def store_attributes(store: str | Path) -> dict[str, Any]:
+    """Nothing if the store is absent, has another format, or rests on inputs that have changed."""
+    with suppress(OSError, ValueError, KeyError):
+        attributes = json.loads(Path(store, "zarr.json").read_bytes())["attributes"]
+        if attributes["format"] == FORMAT and all(
+            state_of(name) == state for name, state in attributes["inputs"]
+        ):
+            return attributes
+    return {}
+
+
 class Store:
-    """Reads a store, trusting nothing in it."""
+    """Reads a store's files directly, trusting nothing in them. zarr would start a thread."""
 
-    def __init__(self, path: str) -> None:
-        import zarr  # the planner imports this module for its paths alone
-
-        self.path, self.damaged = path, False
-        self.recipes: Mapping[str, Any] = {}
-        self.block = lru_cache(maxsize=MAX_DRAWS)(self._read)
+    def __init__(self, path: str, scratch: str | None = None) -> None:
+        """In `scratch`, the processes of a machine note which large arrays have been checked."""
+        self.path, self.damaged, self._scratch = path, False, scratch
+        attributes = store_attributes(path)
+        self.recipes: Mapping[str, Any] = attributes.get("recipes", {})
+        self.inputs: list[tuple[str, str]] = list(map(tuple, attributes.get("inputs", ())))
+        """What a user's generator was seen to use in making the arrays."""
+        self._block = lru_cache(maxsize=MAX_DRAWS)(self._read)
         self.loaded: tuple[str, Arrays] = ("", {})
-        with suppress(Exception):
-            self._group = zarr.open_group(path, mode="r", use_consolidated=False)
-            if self._group.attrs["format"] == FORMAT:
-                self.recipes = self._group.attrs.asdict()["recipes"]  # type: ignore[assignment]
 
-    def _read(self, name: str, dtype: str, shape: str, rows: range | None, crc: int) -> Any:
+    def _read(self, name: str, dtype: str, shape: tuple[int, ...], block: int, crc: int) -> Any:
+        file, nbytes = chunk_file(self.path, name, len(shape), block), np.dtype(dtype).itemsize
         with suppress(Exception):  # damage can make a decoder raise anything
-            where = slice(rows.start, rows.stop) if rows else ...
-            array = np.asarray(self._group[name][where])  # type: ignore[index]
-            array = np.array(array.tolist(), dtype) if "U" in dtype else array
-            found = array.dtype.str, str(array.shape[bool(rows) :]), checksum(array)
-            if found == (dtype, shape, crc):
+            if 0 in shape:
+                return frozen(np.empty(shape, dtype))
+            if "U" in dtype:
+                from numcodecs import VLenUTF8
+
+                array = np.array(VLenUTF8().decode(file.read_bytes()), dtype).reshape(shape)
+            elif nbytes * prod(shape) < LARGE:
+                array = np.fromfile(file, dtype).reshape(shape)
+            else:
+                array = map_file(file, dtype, shape)
+            if self._is_sound(file, array, crc):
                 return frozen(array)
         self.damaged = True
         return None
+
+    def _is_sound(self, file: Path, array: np.ndarray, crc: int) -> bool:
+        if self._scratch is None or array.nbytes < LARGE:
+            return checksum(array) == crc
+        status = file.stat()
+        with Path(self._scratch, digest(status.st_ino, status.st_mtime_ns, crc)).open("a") as note:
+            fcntl.flock(note, fcntl.LOCK_EX)
+            return bool(note.seek(0, os.SEEK_END) or (checksum(array) == crc and note.write("ok")))
 
     def draw(self, recipe: str, replicate: int) -> np.ndarray | None:
         entry = self.recipes.get(recipe)
         if entry is None or replicate >= entry["count"]:
             return None
         number, offset = divmod(replicate, entry["chunk"])
-        rows = range(replicate - offset, replicate - offset + entry["chunk"])
-        block = self.block(*entry["array"], rows, entry["checksums"][number])
+        name, dtype, shape = entry["array"]
+        block = self._block(
+            name, dtype, (entry["chunk"], *shape), number, entry["checksums"][number]
+        )
         # A copy has the alignment of a fresh draw, on which the last bit of a sum can depend.
-        return None if block is None else block[offset].copy()
+        return None if block is None else block[offset, ...].copy()
 
     def load(self, recipe: str) -> Arrays | None:
         entries = self.recipes.get(recipe, {}).get("arrays", {})
         arrays = {
-            key: self._read(name, dtype, shape, None, crc)
+            key: self._read(name, dtype, tuple(shape), 0, crc)
             for key, (name, dtype, shape, crc) in entries.items()
         }
         return arrays if arrays and all(a is not None for a in arrays.values()) else None
-
-
-class StoreContext(Context):
-    """Takes what it can from the store."""
-
-    def __init__(self, seed: int, replicate: int, point: Point, store: Store) -> None:
-        super().__init__(seed, replicate)
-        self.point, self.store = point, store
-
-    def draw(
-        self, stream: Stream, make: Callable[..., np.ndarray], *args: Any, nbytes: int = 0
-    ) -> np.ndarray:
-        array = None
-        if self.replicate < MAX_REPLICATES:
-            recipe = recipe_of(self.point, make, args, stream, self.seed)
-            array = self.store.draw(recipe, self.replicate)
-        return frozen(super().draw(stream, make, *args) if array is None else array)
-
-    def load(self, read: Callable[..., Arrays], *args: Any) -> Arrays:
-        recipe = recipe_of(self.point, read, args)
-        if not recipe or self.store.loaded[0] != recipe:
-            self.store.loaded = ("", {})
-            arrays = self.store.load(recipe) or read(*args)
-            self.store.loaded = (recipe, {key: frozen(array) for key, array in arrays.items()})
-        return self.store.loaded[1]

@@ -10,9 +10,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tensorsweep.errors import InfeasibleError, InputError
+from tensorsweep.problems.registry import resolve
 from tensorsweep.sweep.config.mistakes import unknown
 from tensorsweep.sweep.datasets.store import Store
-from tensorsweep.sweep.execution import runner
+from tensorsweep.sweep.execution.fitting import runner
 from tensorsweep.sweep.ledger.records import Key, Run
 from tensorsweep.sweep.ledger.segments import Ledger
 from tensorsweep.sweep.planning.plan import LEDGER, Plan, Point, RunOptions, Setting
@@ -31,13 +32,14 @@ class Replay:
 
     def compute(self) -> runner.Computed:
         """With as many threads as in the sweep, since a sum's last bit depends on that."""
-        runner.resolve(self.setting.solver)  # load its BLAS before limiting it
+        options, setting = self.options, self.setting
+        resolve(setting.solver)  # load its BLAS before limiting it
         with threadpool_limits(self.plan.cluster.threads if self.plan.cluster else 1):
-            store = Store(self.options.store)
-            trial = runner.make_trial(
-                self.options, self.point, self.key[2], self.plan.folder, store
-            )
-            return runner.compute(trial, self.options, self.setting, self.key)
+            place = self.point, self.key[2], self.plan.folder, Store(options.store)
+            trial = runner.make_trial(options, *place, runner.has_plugins(options, setting))
+            run, _, _, fits = computed = runner.compute(trial, options, setting, self.key)
+            run.scores = {m.id: runner.measure(m, trial, fits) for m in options.metrics} or None
+        return computed
 
 
 def find_run(config: Path, name: str, where: Mapping[str, Any], quick: bool = False) -> Replay:

@@ -14,16 +14,16 @@ from tensorsweep.results.status import RETRIED
 from tensorsweep.sweep import locks
 from tensorsweep.sweep.config.schema import Cluster
 from tensorsweep.sweep.datasets.store import store_path
-from tensorsweep.sweep.execution.backlog import Backlog
-from tensorsweep.sweep.execution.keeping import Keeper
-from tensorsweep.sweep.execution.progress import Progress
-from tensorsweep.sweep.execution.recorder import Recorder
+from tensorsweep.sweep.execution.driver.backlog import Backlog
+from tensorsweep.sweep.execution.driver.keeping import Keeper
+from tensorsweep.sweep.execution.driver.progress import Progress
+from tensorsweep.sweep.execution.driver.recorder import Recorder
 from tensorsweep.sweep.ledger.fits import FitStore
 from tensorsweep.sweep.ledger.records import Key
 from tensorsweep.sweep.ledger.segments import Writer
 from tensorsweep.sweep.planning.plan import BASE_MEMORY, FITS, LAUNCH_LOCK, LEDGER, LOGS, Plan
 from tensorsweep.sweep.planning.workload import Workload, find_workload
-from tensorsweep.sweep.wording import duration, plural, size
+from tensorsweep.sweep.wording import duration, plural, size, some_names
 
 if TYPE_CHECKING:
     from tensorsweep.sweep.execution.clusters.pools import Pool
@@ -33,8 +33,8 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
     """Compute what is missing, and return a line for each kind of error or crash."""
     check_stop = _stop_requests()
     with Writer(LEDGER) as ledger, FitStore(FITS) as fits, Progress(LOGS / "sweep.log") as progress:
-        for place in ledger.damage[:3]:
-            progress.say(f"{place} is damaged; its runs count as missing")
+        for line in ledger.warnings():
+            progress.say(line)
         workloads = [find_workload(plan, experiment, ledger) for experiment in plan.active]
         for found in workloads:
             progress.say(found.summary())
@@ -46,7 +46,7 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
         if pool is None:
             progress.say("Nothing to compute.")
             return []
-        from tensorsweep.sweep.execution.driver import Driver  # Dask is needed only now
+        from tensorsweep.sweep.execution.driver.driver import Driver  # Dask is needed only now
 
         waiting = _share_runs(workloads)
         backlogs = [
@@ -55,7 +55,7 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
             if found.todo or found.experiment.name in waiting
         ]
         del workloads, found
-        began = time.monotonic()
+        began, edited = time.monotonic(), set[str]()
 
         def tick() -> None:
             ledger.sync()
@@ -66,6 +66,8 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
             if cluster.dashboard:
                 progress.say(f"Dashboard: {pool.client.dashboard_link}")
             driver = Driver(plan, pool, backlogs, recorder, progress)
+            stack.callback(lambda: edited.update(recorder.finish()))
+            stack.callback(driver.close)
             driver.run(tick)
             # A shared run has only the scores of the experiment that computed it.
             for backlog in backlogs:
@@ -91,9 +93,10 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
                 f"{', '.join(recorder.changed)} changed during the sweep, so "
                 f"{plural(recorder.changed.total(), 'run')} stayed pending; run it again"
             )
+        lines = [f"{some_names(edited)} changed during the sweep, so runs are stale"] * bool(edited)
         if not any((+backlog.statuses).keys() & RETRIED for backlog in backlogs):
-            return []
-        return [
+            return lines
+        return lines + [
             f"{experiment.name}: {plural(count, 'run')} of {message}"
             for experiment in plan.active
             for message, count in find_workload(plan, experiment, ledger).failures.most_common(5)

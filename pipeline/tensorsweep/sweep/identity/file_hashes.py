@@ -1,6 +1,7 @@
 """Hashes of input files, so that a run's identity follows their content and not their names."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -9,7 +10,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from tensorsweep.errors import InputError, MissingDataError
+from tensorsweep.sweep.identity.memo import remembered
 
+LARGE_FILE = 200_000
+COARSEST_CLOCK_NS = 2_000_000_000
+"""A large file's hash is remembered, once no further change could leave its stamp the same."""
 _NOT_DATA = ("._", ".DS_Store", ".snakemake_timestamp")
 """What a file browser or Snakemake leaves in a folder."""
 
@@ -26,7 +31,7 @@ def content_hash(path: Path) -> str:
         raise MissingDataError(f"{path} does not exist; paths are relative to the config file")
     try:
         if not path.is_dir():
-            return _file_hash(path, stamp(path))
+            return _file_hash(path.absolute(), stamp(path))
         combined = hashlib.sha256()
         for entry in sorted(path.iterdir()):
             # A dangling link has no content.
@@ -38,9 +43,13 @@ def content_hash(path: Path) -> str:
 
 
 @lru_cache(maxsize=100_000)
-def _file_hash(path: Path, _stamp: tuple[int, int, int]) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _file_hash(path: Path, stamp: tuple[int, int, int]) -> str:
+    def read() -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    is_settled = time.time_ns() - stamp[2] > COARSEST_CLOCK_NS
+    return remembered((path, stamp), read) if stamp[0] > LARGE_FILE and is_settled else read()
 
 
 def plain(value: Any, name: Callable[[Path], str]) -> Any:

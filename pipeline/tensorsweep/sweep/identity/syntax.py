@@ -1,6 +1,7 @@
 """What a Python file does, whatever its comments and layout and whichever Python parses it."""
 
 import ast
+import re
 from hashlib import blake2b
 from typing import Any
 
@@ -10,6 +11,11 @@ _LOOKUP_BY_NAME = {
     *("f_globals", "getmodule", "import_module", "__import__"),
 }
 """With any of these, code can reach a function that it does not name."""
+_TO_FOLDER = {"parent", "parents", "with_name", "dirname"}
+_FINDS_NEIGHBOURS = {
+    *("__file__", "__path__", "__spec__", "getfile", "getsourcefile", "co_filename"),
+    *("import_module", "__import__", "resources", "get_data"),
+}
 
 
 def short_hash(content: bytes) -> str:
@@ -25,8 +31,38 @@ def meaning(statements: list[ast.stmt]) -> str:
     return short_hash(ascii((names, rest)).encode())
 
 
-def imports(statements: list[ast.stmt]) -> list[Import]:
-    return [node for top in statements for node in ast.walk(top) if isinstance(node, Import)]
+def imports(statements: list[ast.stmt]) -> list[tuple[str, int, list[tuple[str, str]] | None]]:
+    """Each import's module, its leading dots, and the names taken from it with their new names."""
+    found: list[Any] = []
+    for node in (node for top in statements for node in ast.walk(top)):
+        if isinstance(node, ast.ImportFrom):
+            names = [(alias.name, alias.asname or alias.name) for alias in node.names]
+            found.append((node.module or "", node.level, names))
+        elif isinstance(node, ast.Import):
+            found += [(alias.name, 0, None) for alias in node.names]
+    return found
+
+
+def file_names(statements: list[ast.stmt]) -> set[str]:
+    """The pieces of text that look like a file's name with its suffix."""
+    nodes = (node for top in statements for node in ast.walk(top))
+    texts = {str(node.value) for node in nodes if isinstance(node, ast.Constant)}
+    return {text for text in texts if re.fullmatch(r"[^\n\0*{%]{1,200}\.[A-Za-z]\w{0,7}", text)}
+
+
+def sees_of_its_path(statements: list[ast.stmt]) -> str:
+    """ "file" if code can see its file's name, "folder" if only where that lies, and else ""."""
+
+    def uses_name(node: ast.AST) -> bool:
+        called = node.func if isinstance(node, ast.Call) else node
+        if getattr(called, "attr", getattr(called, "id", "")) in _TO_FOLDER:
+            return False
+        is_file = isinstance(node, ast.Name) and node.id == "__file__"
+        return is_file or any(map(uses_name, ast.iter_child_nodes(node)))
+
+    if any(map(uses_name, statements)):
+        return "file"
+    return "folder" if mentioned(statements) & _FINDS_NEIGHBOURS else ""
 
 
 def mentioned(statements: list[ast.stmt]) -> set[str]:

@@ -1,14 +1,15 @@
 """Earlier versions of a run: the same request, computed with other code or other input files."""
 
+from collections import defaultdict
 from functools import cache
+from itertools import chain
 
 from tensorsweep.results.status import RETRIED
 from tensorsweep.sweep.ledger.migration import ReleasedParts
 from tensorsweep.sweep.ledger.records import Part, Run
 from tensorsweep.sweep.ledger.segments import Ledger
 from tensorsweep.sweep.planning.plan import Index, Plan, PlannedExperiment
-
-MAX_NAMED = 4
+from tensorsweep.sweep.wording import some_names
 
 
 class History:
@@ -20,16 +21,31 @@ class History:
             old = [other.id for other in released.versions(part, protocol)]
             return [*old, *ledger.versions.get(part.spec, ())]
 
-        self._points = [versions(point.part, protocol) for point in experiment.points]
-        self._settings = [versions(setting.part, None) for setting in experiment.settings]
+        self._points = _positions([versions(p.part, protocol) for p in experiment.points])
+        self._settings = _positions([versions(s.part, None) for s in experiment.settings])
         self._reason = cache(self._compare)
+        self._versions = self._find_versions()
+
+    def _find_versions(self) -> dict[Index, list[Run]]:
+        """One pass over the ledger, however many versions of each part there are."""
+        ledger, experiment, found = self._ledger, self._experiment, defaultdict(list)
+        parts = {one.part.id for ones in (experiment.points, experiment.settings) for one in ones}
+        has_others = not parts >= {*self._points, *self._settings}
+        is_shared = any(len(k) > 1 for k in (*self._points.values(), *self._settings.values()))
+        others = ledger.runs.values() if has_others or is_shared else ()
+        for run in chain(others, *ledger.outdated.values()):
+            for point in self._points.get(run.point, ()):
+                for setting in self._settings.get(run.setting, ()):
+                    found[point, setting, run.replicate].append(run)
+        return found
 
     def versions(self, index: Index) -> list[Run]:
         """The other versions of a run, in order of time, but those that raised or crashed first."""
-        now, ledger = self._experiment.key(index), self._ledger
-        keys = [(p, s, index[2]) for p in self._points[index[0]] for s in self._settings[index[1]]]
-        found = [run for key in keys if key != now and (run := ledger.runs.get(key))]
-        return sorted(found, key=lambda r: (r.status not in RETRIED, ledger.batches[r.batch].time))
+        if index not in self._versions:
+            return []
+        current = self._ledger.runs.get(self._experiment.key(index))
+        found = [run for run in self._versions[index] if run is not current]
+        return sorted(found, key=lambda run: (run.status not in RETRIED, run.batch, run.revision))
 
     def previous(self, index: Index) -> Run | None:
         versions = self.versions(index)
@@ -37,16 +53,16 @@ class History:
 
     def reason(self, index: Index, old: Run) -> str:
         """What differs between a run and its earlier version `old`."""
-        return self._reason(index[0], index[1], old.point, old.setting)
+        changes = self._ledger.check.changes(old.inputs)
+        return self._reason(index[0], index[1], changes, old.point, old.setting)
 
-    def _compare(self, point: int, setting: int, *old_ids: str) -> str:
+    def _compare(self, point: int, setting: int, changes: frozenset[str], *old_ids: str) -> str:
         new = self._experiment.points[point].part, self._experiment.settings[setting].part
         old = [self._ledger.parts[part] for part in old_ids]
         if old[0].defaults is None:
             return "tensorsweep was upgraded"
-        names = sorted(self._differences(new[0], old[0]) | self._differences(new[1], old[1]))
-        listed = names[:MAX_NAMED] + [f"{len(names) - MAX_NAMED} more"] * (len(names) > MAX_NAMED)
-        return f"{', '.join(listed) or 'a default'} changed"
+        names = self._differences(new[0], old[0]) | self._differences(new[1], old[1])
+        return f"{some_names(names | changes) or 'a default'} changed"
 
     def _differences(self, new: Part, old: Part) -> set[str]:
         now = self._plan.hashes(new.code) | new.files
@@ -59,3 +75,12 @@ class History:
         return names | {
             f"the default of {k}" for k, v in defaults if (old.defaults or {}).get(k, v) != v
         }
+
+
+def _positions(versions: list[list[str]]) -> dict[str, list[int]]:
+    """For each id, the positions of the parts that it is a version of."""
+    positions = defaultdict(list)
+    for position, ids in enumerate(versions):
+        for version in ids:
+            positions[version].append(position)
+    return positions

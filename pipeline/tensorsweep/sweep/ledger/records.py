@@ -1,5 +1,6 @@
 """The entries of the ledger. Changing these changes the stored format."""
 
+from math import isclose
 from typing import Any
 
 from msgspec import Struct
@@ -8,6 +9,8 @@ from tensorsweep.results.status import RETRIED, SCORED, Status
 
 FORMAT = 2
 NOT_A_NUMBER = "it returned NaN"
+RELATIVE_ROUNDING, ABSOLUTE_ROUNDING = 1e-5, 1e-12
+"""What another processor or BLAS may change in a metric that rests on single precision."""
 Key = tuple[str, str, int]
 """A fit's identity: the ids of its data point and its solver setting, and its replicate."""
 
@@ -19,6 +22,8 @@ class MetricScore(Struct, array_like=True, omit_defaults=True, gc=False):
     value: float | str | None = None
     """None if it does not apply, or failed."""
     failure: str = ""
+    inputs: str = ""
+    """The id of what the metric was seen to use."""
 
 
 class Run(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -45,26 +50,47 @@ class Run(Struct, array_like=True, omit_defaults=True, gc=False):
     """The address of its kept fit."""
     revision: int = 0
     """How often it has been scored again."""
+    inputs: str = ""
+    """The id of what a user's code was seen to use, up to the end of this run."""
+    scoring_seconds: float = 0.0
+    """For predicting and scoring, which count toward a timeout."""
 
     @property
     def key(self) -> Key:
         return self.point, self.setting, self.replicate
 
-    def outranks(self, other: "Run", later: bool) -> bool:
-        """Which of two records of one run counts. A failure never undoes a result."""
+    def outranks(self, other: "Run") -> bool:
+        """Whether it counts in place of an earlier record. A failure never undoes a result."""
         if self.revision != other.revision:
             return self.revision > other.revision
         if (self.status in SCORED) != (other.status in SCORED):
             return self.status in SCORED
         if self.status is other.status is Status.TIMEOUT and self.seconds != other.seconds:
             return (self.seconds or 0) > (other.seconds or 0)
-        return later
+        return True
+
+    def differences(self, other: "Run") -> dict[str, tuple[Any, Any]]:
+        """The numbers on which two records of one run disagree, beyond rounding."""
+        mine, theirs = (
+            (run.metrics or {}) | {k: s.value for k, s in (run.scores or {}).items()}
+            for run in (self, other)
+        )
+        names = {k: score.name for k, score in (self.scores or {}).items()}
+        shared = [*(self.metrics or {}), *(other.metrics or {}), *names.keys() & theirs.keys()]
+        pairs = {names.get(k, k): (mine.get(k), theirs.get(k)) for k in shared}
+        return {name: pair for name, pair in pairs.items() if not _agree(*pair)}
 
     def stands(self, timeout: float | None) -> bool:
         """Whether there is no reason to fit it again. A timed-out run holds its limit."""
         if self.status is Status.TIMEOUT:
             return timeout is not None and timeout <= (self.seconds or 0)
         return self.status not in RETRIED
+
+
+def _agree(one: Any, other: Any) -> bool:
+    if isinstance(one, float | int) and isinstance(other, float | int):
+        return isclose(one, other, rel_tol=RELATIVE_ROUNDING, abs_tol=ABSOLUTE_ROUNDING)
+    return one == other
 
 
 class Header(Struct, tag="header"):
@@ -113,6 +139,30 @@ class Batch(Struct, tag="batch"):
     overhead: float
     """Seconds spent outside the fits, mostly on drawing instances."""
     runs: list[Run]
+    origin: str = ""
+    """Tells the ledger that it was first written to from those that it was copied to."""
 
 
-Entry = Header | Code | Part | Environment | Ownership | Batch
+class Inputs(Struct, tag="inputs"):
+    """Files, listings and libraries that a process used, beyond those of its `earlier` entry."""
+
+    id: str
+    earlier: str
+    states: list[tuple[str, str]]
+
+
+class Outputs(Struct, tag="outputs"):
+    """The states that plug-ins took each of their own files through, in one sweep."""
+
+    states: dict[str, list[str]]
+
+
+class Verification(Struct, tag="verification"):
+    experiment: str
+    digest: str
+    time: float
+    checked: int
+    differing: int
+
+
+Entry = Header | Code | Part | Environment | Ownership | Batch | Inputs | Outputs | Verification

@@ -2,7 +2,8 @@
 
 A line is a CRC-32 in hex, a space, and one JSON entry. Each writer starts its own segment, so
 nothing ever follows a torn line. A line that fails its check is passed over, and its runs are
-computed again. Of two records of one run, the later counts, unless it would undo a result.
+computed again. Of two records of one run, the later counts, unless it would undo a result. A record
+counts only while the inputs that it was seen to use are unchanged.
 """
 
 import gc
@@ -20,6 +21,7 @@ import msgspec
 
 from tensorsweep.errors import SweepError
 from tensorsweep.sweep import locks
+from tensorsweep.sweep.ledger.currency import InputCheck
 from tensorsweep.sweep.ledger.records import (
     FORMAT,
     Batch,
@@ -27,11 +29,16 @@ from tensorsweep.sweep.ledger.records import (
     Entry,
     Environment,
     Header,
+    Inputs,
     Key,
+    MetricScore,
+    Outputs,
     Ownership,
     Part,
     Run,
+    Verification,
 )
+from tensorsweep.sweep.wording import plural
 
 SYNC_SECONDS = 1.0
 _decode = msgspec.json.Decoder(Entry).decode
@@ -50,11 +57,27 @@ class Ledger:
         self.codes: dict[str, Code] = {}
         self.environments: dict[str, Environment] = {}
         self.owners: dict[str, Ownership] = {}
+        self.verifications: list[Verification] = []
+        self.check = InputCheck()
+        self.outdated: dict[Key, list[Run]] = defaultdict(list)
+        """Records whose observed inputs have changed."""
+        self.conflicts: set[Key] = set()
+        """Runs that have two records with different numbers."""
         self.damage: list[str] = []
         self.segments = sorted(folder.glob("*.jsonl"))
         with _no_collections():
             for segment in self.segments:
                 self._read(segment)
+            # In order of time, so that the files' names decide nothing.
+            self.batches.sort(key=lambda batch: (batch.time, batch.origin))
+            for position in range(len(self.batches)):
+                self._add_runs(position)
+
+    def warnings(self) -> list[str]:
+        """What is wrong with the ledger's files."""
+        lines = [f"{place} is damaged; its runs count as missing" for place in self.damage[:3]]
+        more = len(self.damage) - len(lines)
+        return lines + [f"{plural(more, 'more line')} of the ledger too"] * bool(more)
 
     def _read(self, segment: Path) -> None:
         with segment.open("rb") as file:
@@ -69,10 +92,12 @@ class Ledger:
         match entry:
             case Batch():
                 self.batches.append(entry)
-                for run in entry.runs:
-                    run.batch = len(self.batches) - 1
-                    if (held := self.runs.setdefault(run.key, run)) is not run:
-                        self.runs[run.key] = self._settle(held, run)
+            case Inputs():
+                self.check.inputs[entry.id] = entry
+            case Outputs():
+                self.check.add_outputs(entry)
+            case Verification():
+                self.verifications.append(entry)
             case Part():
                 self.parts[entry.id] = entry
                 self.versions[entry.spec][entry.id] = entry
@@ -87,10 +112,29 @@ class Ledger:
                     f"{self.folder} has format {entry.format}, from a newer tensorsweep; upgrade"
                 )
 
+    def _add_runs(self, position: int) -> None:
+        changes = self.check.changes
+        for run in self.batches[position].runs:
+            run.batch = position
+            if run.scores:
+                run.scores = {self._score_key(k, score): score for k, score in run.scores.items()}
+            if run.inputs and changes(run.inputs):
+                self.outdated[run.key].append(run)
+            elif (held := self.runs.setdefault(run.key, run)) is not run:
+                self.runs[run.key] = self._settle(held, run)
+
+    def _score_key(self, key: str, score: MetricScore) -> str:
+        """A score stands under its metric's id only while its inputs are unchanged."""
+        metric = key.partition(" ")[0]
+        return f"{metric} {score.inputs}" if self.check.changes(score.inputs) else metric
+
     def _settle(self, held: Run, new: Run) -> Run:
         """The record that counts. Where both are of the same fit, it has the scores of both."""
-        later = self.batches[new.batch].time >= self.batches[held.batch].time
-        winner, loser = (new, held) if new.outranks(held, later) else (held, new)
+        if new.revision != held.revision:
+            self.conflicts.discard(new.key)
+        elif held.metrics and new.metrics and held.scorer == new.scorer and new.differences(held):
+            self.conflicts.add(new.key)
+        winner, loser = (new, held) if new.outranks(held) else (held, new)
         if loser.scores and loser.metrics == winner.metrics:
             winner.scores = loser.scores | (winner.scores or {})
         return winner
@@ -107,6 +151,8 @@ class Writer(Ledger):
         except BaseException:
             self._lock.close()
             raise
+        self.origin = f"{folder.stat().st_ino:x}"
+        """The same from every node and after a move, but not in a copy."""
         used = [int(file.name[:8]) for file in folder.iterdir() if file.name[:8].isdigit()]
         # The random part lets the ledgers of two machines be merged by copying their files.
         self._stem = folder / f"{max(used, default=0) + 1:08d}-{secrets.token_hex(3)}"
@@ -133,6 +179,8 @@ class Writer(Ledger):
             self._write(".jsonl", b"".join(map(_line, [*header, *entries])))
             for entry in entries:
                 self._add(entry)
+                if isinstance(entry, Batch):
+                    self._add_runs(len(self.batches) - 1)
 
     def keep(self, estimate: bytes) -> str:
         """Add an estimate to the pack, and return its address."""

@@ -1,21 +1,24 @@
 """Validate one data point or one solver setting, and give it its identity."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
 from tensorsweep.errors import InfeasibleError
 from tensorsweep.problems.api import Arrays, Context
+from tensorsweep.problems.plugin_files import activate
+from tensorsweep.problems.registry import is_built_in, plugin_file
 from tensorsweep.sweep.config.mistakes import explain
 from tensorsweep.sweep.config.plugins import Named, users_code
 from tensorsweep.sweep.config.values import canonical, described, digest, text
-from tensorsweep.sweep.execution import scoring
+from tensorsweep.sweep.execution.fitting import scoring
 from tensorsweep.sweep.identity.file_hashes import content_hash, plain
-from tensorsweep.sweep.identity.fingerprint import Module, fingerprint, identify
+from tensorsweep.sweep.identity.fingerprint import Module, fingerprint, identify, sees_of_its_path
 from tensorsweep.sweep.ledger.records import Part
 from tensorsweep.sweep.planning.plan import Point, Scorer, Setting
 
@@ -24,11 +27,13 @@ class _ReadOnce(Context):
     """Remembers the latest arrays, since neighbouring grid points check the same files."""
 
     latest: tuple[object, Arrays] = (None, {})
+    loaded_nbytes = 0
 
     def load(self, read: Callable[..., Arrays], *args: Any) -> Arrays:
         if self.latest[0] != (read, args):
             self.latest = (None, {})
             self.latest = ((read, args), read(*args))
+        self.loaded_nbytes = sum(np.asarray(array).nbytes for array in self.latest[1].values())
         return self.latest[1]
 
 
@@ -40,6 +45,7 @@ class Builder:
         self.codes: dict[str, dict[str, Module]] = {}
         self._context = _ReadOnce(seed)
         self._hashes: dict[Path, str] = {}
+        self._sees: dict[str, str] = {}
 
     def code(self, things: Iterable[Any]) -> str:
         modules = fingerprint(things)
@@ -51,6 +57,8 @@ class Builder:
         self, named: Named, code: str, values: dict[str, Any], protocol: Named
     ) -> tuple[Point, tuple[str, ...]]:
         """A data point and its notes."""
+        if file := plugin_file(named.reference):
+            activate(file)
         try:
             source = named.thing.model_validate(values, context={"folder": self.folder})
         except ValidationError as error:
@@ -71,7 +79,9 @@ class Builder:
         shown = canonical(plain(asked, self._relative))
         resolved = canonical(plain(source, hashed))
         part = Part(
-            id=digest(named.identity, resolved, self.seed, protocol.identity, code),
+            id=digest(
+                self._name(named, code), resolved, self.seed, self._name(protocol, code), code
+            ),
             spec=digest(named.name, shown, self.seed, protocol.name),
             name=named.name,
             parameters={"seed": self.seed, "data": shown},
@@ -81,13 +91,16 @@ class Builder:
         )
         hashes = {str(path): value for path, value in files.items()}
         point = Point(part, named.reference, plain(values, str), hashes)
+        point.mentions = self._mentions(named, values)
         try:
+            self._context.loaded_nbytes = 0
             with users_code("cannot check the data"):
                 layout = source.layout(self._context)
         except InfeasibleError as error:
             point.infeasible = str(error)
             return point, ()
         point.shape, point.nbytes = tuple(map(int, layout.shape)), int(layout.nbytes)
+        point.shared_nbytes = min(self._context.loaded_nbytes, point.nbytes)
         return point, layout.notes
 
     def setting(
@@ -97,6 +110,7 @@ class Builder:
         values: Mapping[str, Any],
         tune: Mapping[str, list[Any]],
         folds: int,
+        inputs: Sequence[Path] = (),
     ) -> Setting:
         parameters = {name: named.as_meant(name, value) for name, value in values.items()}
         candidates = {name: [named.as_meant(name, v) for v in tune[name]] for name in tune}
@@ -114,16 +128,41 @@ class Builder:
         asked |= {name: {"tune": candidates[name], "folds": folds} for name in candidates}
         own = {name: defaults.pop(name) for name in named.own_parameters.keys() & defaults.keys()}
         seeded = "random_state" in named.parameters and parameters.get("random_state") is None
-        name = digest(named.identity, own | asked, defaults, code, seeded)
-        part = Part(name, digest(named.name, asked), named.name, asked, code, {}, own | defaults)
-        return Setting(part, named.reference, parameters, candidates, seeded)
+        declared = sorted(map(self._relative, inputs))
+        name = digest(self._name(named, code), own | asked, defaults, code, seeded, *declared)
+        mentions = self._mentions(named, [parameters, candidates, own])
+        files = dict.fromkeys(declared, "followed")
+        part = Part(name, digest(named.name, asked), named.name, asked, code, files, own | defaults)
+        paths = list(map(str, inputs))
+        return Setting(part, named.reference, parameters, candidates, seeded, "", mentions, paths)
 
     def scorer(self, name: str, named: Named) -> Scorer:
         code = self.code([*named.code, scoring.measure])
-        return Scorer(digest(named.identity, code), name, named.reference, code)
+        return Scorer(digest(self._name(named, code), code), name, named.reference, code)
+
+    def _name(self, named: Named, code: str) -> str:
+        if code not in self._sees:
+            self._sees[code] = sees_of_its_path(self.codes[code])
+        return named.identity(self._sees[code])
+
+    def _mentions(self, named: Named, values: Any) -> list[str]:
+        """Where a plug-in may look for the files that its text parameters name."""
+        if is_built_in(named.reference):
+            return []
+        file = plugin_file(named.reference)
+        folders = {Path(), self.folder, *([file.parent] if file else [])}
+        return sorted(str(folder / text) for text in set(_texts(values)) for folder in folders)
 
     def _relative(self, path: Path) -> str:
         return os.path.relpath(path, self.folder)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and value and "\0" not in value:
+        yield os.path.expanduser(value)
+    elif isinstance(value, dict | list):
+        for entry in value.values() if isinstance(value, dict) else value:
+            yield from _texts(entry)
 
 
 def why_impossible(solver: type, setting: Setting, shape: tuple[int, ...]) -> str:

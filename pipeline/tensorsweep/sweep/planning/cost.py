@@ -2,29 +2,24 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from statistics import fmean
-from tempfile import TemporaryDirectory
 
 import msgspec
-import psutil
 
 from tensorsweep.results.status import Status
 from tensorsweep.sweep.datasets.store import store_path
+from tensorsweep.sweep.execution.driver.keeping import MAX_FIRST_ESTIMATES
 from tensorsweep.sweep.execution.environment import versions
-from tensorsweep.sweep.execution.keeping import MAX_FIRST_ESTIMATES
-from tensorsweep.sweep.execution.supervisor import Supervisor
-from tensorsweep.sweep.execution.tasks import Finished, Keep, Task, Unit, make_setup
+from tensorsweep.sweep.execution.here import compute_here, task_for
+from tensorsweep.sweep.execution.tasks import Finished, NeedsFit
 from tensorsweep.sweep.ledger.fits import FitStore
-from tensorsweep.sweep.ledger.records import Run
 from tensorsweep.sweep.ledger.segments import Ledger
-from tensorsweep.sweep.planning.plan import FITS, Index, Plan
+from tensorsweep.sweep.planning.plan import FITS, Index, Plan, PlannedExperiment
 from tensorsweep.sweep.planning.workload import Workload
 
 RECORD_BYTES = 250
-GUESSED_SECONDS_PER_BYTE = 1e-8
-"""A hundred passes over the data at 10 GB/s."""
 PILOT_RUNS = 3
 PILOT_TIMEOUT = 20.0
 
@@ -32,46 +27,81 @@ PILOT_TIMEOUT = 20.0
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    """For the runs of the solvers that have been timed."""
     basis: str
     disk: int
+    untimed: list[str]
+    """The other solvers."""
+    is_lower_bound: bool
 
 
 def estimate_cost(
     plan: Plan, found: Workload, ledger: Ledger, measure: bool, refits: Collection[Index]
 ) -> Cost:
-    """Times come from runs of the same solver in this experiment, scaled by the data's size."""
-    experiment = found.experiment
-    weights = [point.nbytes + 100_000 for point in experiment.points]
-    weight_of = {point.part.spec: w for point, w in zip(experiment.points, weights, strict=True)}
-    rates: dict[str, list[float]] = defaultdict(list)
+    """A run takes as long as its setting did on the same data, or else on data of another size.
+
+    Any parameter may change a solver's time, so a setting that has never run has no estimate.
+    """
+    experiment, basis = found.experiment, "from the ledger's times"
+    weights = {point.part.spec: point.nbytes + 100_000 for point in experiment.points}
+    times: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for batch in ledger.batches:
         for run in batch.runs:
             point, setting = ledger.parts.get(run.point), ledger.parts.get(run.setting)
-            if run.seconds and point and setting and point.spec in weight_of:
-                seconds = run.seconds + batch.overhead / len(batch.runs)
-                rates[setting.name].append(seconds / weight_of[point.spec])
+            if run.seconds and point and setting and point.spec in weights:
+                times[setting.spec][point.spec].append(
+                    run.seconds + batch.overhead / len(batch.runs)
+                )
 
-    todo: dict[str, list[Index]] = defaultdict(list)
-    for index in found.todo:
-        if index in refits or index not in found.unscored:
-            todo[experiment.settings[index[1]].part.name].append(index)
-    unknown = {name: indices for name, indices in todo.items() if name not in rates}
-    basis = "from the ledger's times"
+    todo = [index for index in found.todo if index in refits or index not in found.unscored]
+    unknown: dict[str, list[Index]] = defaultdict(list)
+    for index in todo:
+        if (setting_ := experiment.settings[index[1]]).part.spec not in times:
+            unknown[setting_.label].append(index)
+    rates, is_lower_bound = dict[str, float](), False
     if unknown and measure:
         basis = f"from {PILOT_RUNS} trial runs of each solver, of at most {PILOT_TIMEOUT:.0f} s"
-        for name, indices in unknown.items():
-            sample = [
-                indices[len(indices) * (2 * k + 1) // (2 * PILOT_RUNS)] for k in range(PILOT_RUNS)
-            ]
-            timed = _try(plan, found, [sample[0], *sample], {})[1:]  # the first pays for imports
-            rates[name] = [seconds / weights[index[0]] for index, _, seconds in timed]
-    elif unknown:
-        basis = "a rough guess from the data's size; --measure times a few runs"
-    seconds = sum(
-        fmean(rates.get(name) or [GUESSED_SECONDS_PER_BYTE]) * sum(weights[i[0]] for i in indices)
-        for name, indices in todo.items()
+        rates, is_lower_bound = _pilot_rates(plan, experiment, unknown, weights)
+
+    seconds = 0.0
+    for (p, s), count in Counter(index[:2] for index in todo).items():
+        spec, setting_ = experiment.points[p].part.spec, experiment.settings[s]
+        if known := times.get(setting_.part.spec):
+            nearest = min(known, key=lambda k: (k != spec, abs(weights[k] - weights[spec])))
+            seconds += count * fmean(known[nearest]) * weights[spec] / weights[nearest]
+        else:
+            seconds += count * rates.get(setting_.label, 0.0) * weights[spec]
+    untimed = [label for label in unknown if label not in rates]
+    seconds *= found.remaining / len(found.todo)
+    return Cost(seconds, basis, _disk(plan, found), untimed, is_lower_bound or bool(untimed))
+
+
+def _pilot_rates(
+    plan: Plan,
+    experiment: PlannedExperiment,
+    runs: dict[str, list[Index]],
+    weights: dict[str, int],
+) -> tuple[dict[str, float], bool]:
+    """Each solver's seconds for a unit of weight, and whether some trial was cut short."""
+    assert experiment.options
+    limit = min(experiment.timeout or PILOT_TIMEOUT, PILOT_TIMEOUT)
+    limited = replace(
+        experiment, options=msgspec.structs.replace(experiment.options, timeout=limit)
     )
-    return Cost(seconds * found.remaining / len(found.todo), basis, _disk(plan, found))
+    sample = [
+        sorted(indices)[len(indices) * (2 * k + 1) // (2 * PILOT_RUNS)]
+        for indices in runs.values()
+        for k in (0, *range(PILOT_RUNS))  # the first pays for compiling
+    ]
+    rates, is_cut = defaultdict(list), False
+    jobs = [(limited, task_for(limited, index)) for index in sample]
+    for number, result, seconds in compute_here(plan, jobs):
+        point, setting, _ = sample[number]
+        if number % (PILOT_RUNS + 1) and isinstance(result, Finished):
+            weight = weights[experiment.points[point].part.spec]
+            rates[experiment.settings[setting].label].append(seconds / weight)
+            is_cut |= result.run.status is Status.TIMEOUT and limit != experiment.timeout
+    return {label: fmean(values) for label, values in rates.items()}, is_cut
 
 
 def mixed_versions(found: Workload, ledger: Ledger) -> list[str]:
@@ -91,37 +121,17 @@ def find_refits(plan: Plan, found: Workload) -> dict[Index, str]:
     with FitStore(FITS) as store:
         kept, names = store.addresses(), [s.label for s in found.experiment.settings]
         samples = {names[k[1]]: k for k, run in found.unscored.items() if run.fit in kept}
-        runs = {k: found.unscored[k] for k in samples.values()}
-        trials = _try(plan, found, list(runs), {k: (r, store.get(r.fit)) for k, r in runs.items()})
-    needs = {names[k[1]]: run.message for k, run, _ in trials if run.status is Status.PENDING}
+        jobs = [(found.experiment, task_for(found.experiment, k)) for k in samples.values()]
+        for _, task in jobs:
+            run = found.unscored[task.runs[0]]
+            task.unscored = {0: (run, store.get(run.fit))}
+    trials = compute_here(plan, jobs)
+    needs = {list(samples)[k]: one.missing for k, one, _ in trials if isinstance(one, NeedsFit)}
     refits = {k: "the fit was not kept" for k, run in found.unscored.items() if run.fit not in kept}
     for index in found.unscored.keys() - refits.keys():
         if name := needs.get(names[index[1]]):
             refits[index] = f"a metric needs {name} of {names[index[1]]}, which was not kept"
     return refits
-
-
-def _try(
-    plan: Plan, found: Workload, indices: list[Index], unscored: dict[Index, tuple[Run, bytes]]
-) -> list[tuple[Index, Run, float]]:
-    """Compute some runs here without recording them, and give the seconds that each took."""
-    experiment, timed = found.experiment, []
-    assert experiment.options
-    options = msgspec.structs.replace(experiment.options, timeout=PILOT_TIMEOUT)
-    with TemporaryDirectory() as logs:
-        supervisor = Supervisor(make_setup(plan, logs, 1, psutil.virtual_memory().available))
-        for index in indices:
-            point, setting, replicate = index
-            parts = {point: experiment.points[point]}, {setting: experiment.settings[setting]}
-            task = Task(
-                options, *parts, [Unit(point, replicate, [setting])], Keep(), unscored, False
-            )
-            outcome = supervisor.perform(task)
-            timed += [
-                (index, r.run, outcome.seconds) for r in outcome.results if isinstance(r, Finished)
-            ]
-        supervisor.close()
-    return timed
 
 
 def _disk(plan: Plan, found: Workload) -> int:

@@ -40,6 +40,10 @@ class Point(Struct):
     shape: tuple[int, ...] = ()
     nbytes: int = 0
     infeasible: str = ""
+    shared_nbytes: int = 0
+    """The part of `nbytes` that is mapped from the dataset store, and held once on a machine."""
+    mentions: list[str] = []
+    """Of a user's source, the files that its text parameters may name."""
 
 
 class Setting(Struct):
@@ -54,6 +58,10 @@ class Setting(Struct):
     """Whether the sweep sets its `random_state`."""
     label: str = ""
     """The first solver of the config that has this setting."""
+    mentions: list[str] = []
+    """The files that its text parameters may name."""
+    inputs: list[str] = []
+    """The files and folders that the config says it depends on."""
 
 
 class Scorer(Struct):
@@ -76,6 +84,16 @@ class RunOptions(Struct):
     folds: int
     timeout: float | None
     store: str
+
+    def judged(self, run: Run) -> Run:
+        """A run as it counts under this timeout, which another experiment may not share."""
+        if not self.timeout or (run.seconds or 0) + run.scoring_seconds <= self.timeout:
+            return run
+        if run.status is Status.TIMEOUT:
+            return run
+        message = f"it took longer than the timeout of {self.timeout:g} s"
+        key, batch = run.key, run.batch
+        return Run(*key, Status.TIMEOUT, self.timeout, message=message, batch=batch)
 
     def lacking(self, run: Run) -> list[Scorer]:
         """What has yet to score a run."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tensorsweep.errors import InputError, MissingDataError
+from tensorsweep.problems.registry import resolve
 from tensorsweep.problems.spec import Problem
 from tensorsweep.results.meta import Meta, Metric, SolverInfo
 from tensorsweep.sweep.config import schema
@@ -18,7 +19,7 @@ from tensorsweep.sweep.config.mistakes import at
 from tensorsweep.sweep.config.plugins import find, load_problem
 from tensorsweep.sweep.config.routing import RESERVED, Routing
 from tensorsweep.sweep.datasets.store import store_path
-from tensorsweep.sweep.execution.fitting import Trial
+from tensorsweep.sweep.execution.fitting.trial import Trial
 from tensorsweep.sweep.planning.builder import Builder, why_impossible
 from tensorsweep.sweep.planning.plan import Plan, PlannedExperiment, RunOptions
 from tensorsweep.sweep.planning.presentation import check_presentation
@@ -185,13 +186,16 @@ class _Expansion:
                 dims, positions = self._positions(solver.bindings)
                 indices = []
                 for values in positions:
-                    setting = self.builder.setting(named, code, values, solver.tune, folds)
+                    setting = self.builder.setting(
+                        named, code, values, solver.tune, folds, solver.inputs
+                    )
                     indices.append(known.setdefault(setting.part.id, len(settings)))
                     if indices[-1] == len(settings):
                         setting.label = label
                         settings.append(setting)
                 blocks.append(self._spread(indices, dims))
                 if hasattr(named.thing, "check_shape"):
+                    resolve(named.reference)  # its own neighbours, for what it imports late
                     self._check_shapes(named.thing, blocks[-1])
             infos[label] = SolverInfo(
                 use=named.name,

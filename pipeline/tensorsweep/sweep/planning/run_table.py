@@ -38,7 +38,10 @@ class RunTable:
 
 
 def recorded(experiment: PlannedExperiment, ledger: Ledger) -> Lookup:
-    return lambda index: ledger.runs.get(experiment.key(index))
+    """Finds the current record of a run, as it counts in this experiment."""
+    options = experiment.options
+    assert options
+    return lambda index: (run := ledger.runs.get(experiment.key(index))) and options.judged(run)
 
 
 def decides(experiment: PlannedExperiment, run: Run) -> bool:

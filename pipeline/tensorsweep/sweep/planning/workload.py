@@ -11,8 +11,8 @@ from tensorsweep.sweep.ledger.history import History
 from tensorsweep.sweep.ledger.records import Run
 from tensorsweep.sweep.ledger.segments import Ledger
 from tensorsweep.sweep.planning.plan import LEDGER, Index, Plan, PlannedExperiment
-from tensorsweep.sweep.planning.run_table import decides, make_run_table
-from tensorsweep.sweep.wording import plural
+from tensorsweep.sweep.planning.run_table import decides, make_run_table, recorded
+from tensorsweep.sweep.wording import plural, some_names
 
 
 @dataclass
@@ -29,10 +29,20 @@ class Workload:
     """By reason."""
     failures: Counter[str] = field(default_factory=Counter)
     """Messages of the runs that ended in an error or a crash."""
+    conflicts: int = 0
+    """Runs of which the ledger has two different results."""
+    changed_for_metrics: set[str] = field(default_factory=set)
 
     @property
     def remaining(self) -> int:
         return len(self.todo) + self.unplaced
+
+    def warnings(self) -> list[str]:
+        line = (
+            f"{plural(self.conflicts, 'run')} with two different results in the ledger; the later "
+            "counts, and `tensorsweep verify` shows which this machine gives"
+        )
+        return [line] * bool(self.conflicts)
 
     def summary(self) -> str:
         total, infeasible = self.statuses.total(), self.statuses[Status.INFEASIBLE]
@@ -46,6 +56,9 @@ class Workload:
         }
         shown = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
         reasons = [f"\n  {count:,} stale: {why}" for why, count in self.stale.most_common()]
+        if self.changed_for_metrics:
+            reasons.append(f"\n  scores are stale: {some_names(self.changed_for_metrics)} changed")
+        reasons += [f"\n  {line}" for line in self.warnings()]
         return f"{self.experiment.name}: {plural(total, 'run')}: {shown}{''.join(reasons)}"
 
 
@@ -55,9 +68,10 @@ def find_workload(
     """A failure recorded from `first_batch` on belongs to this sweep, and is not tried again."""
     history, options = History(plan, experiment, ledger), experiment.options
     assert options
+    current = recorded(experiment, ledger)
 
     def outcome(index: Index) -> Run | None:
-        run = ledger.runs.get(experiment.key(index))
+        run = current(index)
         return run if run and (decides(experiment, run) or is_new_failure(run)) else None
 
     def is_new_failure(run: Run) -> bool:
@@ -67,7 +81,8 @@ def find_workload(
     result = Workload(experiment, unplaced=run_table.unplaced)
     result.statuses[Status.PENDING] += run_table.unplaced
     for index, key, infeasible in run_table:
-        run = ledger.runs.get(key)
+        run = (run := ledger.runs.get(key)) and options.judged(run)
+        result.conflicts += key in ledger.conflicts
         status = Status.INFEASIBLE if infeasible else run.status if run else Status.PENDING
         result.statuses[status] += 1
         stands = run is not None and run.stands(options.timeout)
@@ -76,6 +91,8 @@ def find_workload(
         result.todo.append(index)
         if run and stands:
             result.unscored[index] = run
+            for score in (run.scores or {}).values():
+                result.changed_for_metrics |= ledger.check.changes(score.inputs)
         elif run:
             result.retries += 1
             if status in RETRIED:

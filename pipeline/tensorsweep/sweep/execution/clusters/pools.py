@@ -1,6 +1,7 @@
 """Dask clusters to compute on. Each is closed to other users unless the config says otherwise."""
 
 import logging
+import warnings
 from collections.abc import Collection
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -14,6 +15,7 @@ from tensorsweep.errors import InputError, SweepError
 from tensorsweep.sweep.config.schema import Cluster
 
 LOOPBACK = "127.0.0.1"
+WALL_TIME = "wall time"
 
 
 class Pool:
@@ -21,7 +23,9 @@ class Pool:
 
     client: Client
     shared_memory: float = float("inf")
-    """What all runs in flight may use together."""
+    """What all the slots of a worker may use together."""
+    warm_parent = ""
+    """The address of one that the workers can use."""
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
@@ -34,13 +38,13 @@ class Pool:
         except (OSError, TypeError, ValueError) as error:
             raise SweepError(f"cannot attach to {self.cluster.address}: {error}") from None
 
-    def maintain(self, wanted: int, workers: Collection[str], busy: Collection[str]) -> str:
-        """Keep about `wanted` workers, given the names of those connected. Say what is awaited."""
-        return "" if workers else "waiting for workers to join"
+    def maintain(self, wanted: int, responsive: Collection[str], busy: Collection[str]) -> str:
+        """Keep about `wanted` slots, given the names of the workers. Say what is awaited."""
+        return "" if responsive else "waiting for workers to join"
 
-    def why_lost(self, worker: str) -> tuple[str, bool]:
-        """Why a worker went, and whether it was because its time was up."""
-        return "its worker was lost", False
+    def why_lost(self, worker: str) -> str:
+        """Why a worker went, if that is known. It mentions `WALL_TIME` if its time was up."""
+        return ""
 
     def _private(self, stack: ExitStack) -> dict[str, Any]:
         """Close Dask's web pages, and return the options that keep their port on loopback."""
@@ -53,17 +57,19 @@ class Pool:
             "distributed.scheduler.allowed-failures": 0,
             "distributed.scheduler.work-stealing": False,
             "distributed.worker.profile.enabled": False,
-            "distributed.admin.tick.interval": "200ms",
+            "distributed.scheduler.active-memory-manager.start": False,
+            "distributed.admin.tick.interval": "1s",
             "distributed.admin.tick.limit": "1h",
         }
         if not self.cluster.dashboard:
             settings["distributed.scheduler.http.routes"] = []
+            settings["distributed.admin.system-monitor.interval"] = "1h"
         stack.enter_context(dask.config.set(settings))
         return {"dashboard": self.cluster.dashboard, "dashboard_address": f"{LOOPBACK}:0"}
 
 
 class LocalPool(Pool):
-    """Worker processes on this machine, which share its memory."""
+    """One worker inside this process, whose slots share the machine's memory."""
 
     def __init__(self, cluster: Cluster, cores: int) -> None:
         super().__init__(cluster)
@@ -73,11 +79,14 @@ class LocalPool(Pool):
 
     def start(self, stack: ExitStack) -> None:
         options = self._private(stack)
+        # Scheduler, worker and client talk through memory, so there is no port to protect.
+        stack.enter_context(dask.config.set({"distributed.comm.require-encryption": False}))
+        warnings.filterwarnings("ignore", "Couldn't detect a suitable IP address")  # when offline
         cluster = LocalCluster(
-            n_workers=self.size,
-            threads_per_worker=1,
-            host=LOOPBACK,
-            security=True,
+            n_workers=1,
+            threads_per_worker=self.size * self.cluster.threads,
+            processes=False,
+            protocol="inproc://",
             memory_limit=0,
             dashboard_address=options["dashboard_address"],
             worker_dashboard_address=f"{LOOPBACK}:0",

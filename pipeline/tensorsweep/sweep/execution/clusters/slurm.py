@@ -44,7 +44,7 @@ class SlurmPool(Pool):
         self._options: dict[str, Any] = DEFAULTS | {"cores": cluster.threads} | extra
         self._per_job = max(1, int(self._options["cores"]) // cluster.threads)
         memory = cluster.memory or self._per_job * max(MIN_MEMORY, int(1.5 * need))
-        self._options = {"processes": self._per_job, "memory": str(int(memory))} | self._options
+        self._options = {"processes": 1, "memory": str(int(memory))} | self._options
         self.run_memory = memory // self._per_job
         self._logs = Path(str(self._options.pop("log_directory", LOGS / "slurm")))
         self._name = f"{self._options.pop('job_name', 'tensorsweep')}-{secrets.token_hex(4)}"
@@ -117,7 +117,7 @@ class SlurmPool(Pool):
             return f"{plural(len(waiting), 'job')} waiting in the queue{why}"
         return "" if workers else "waiting for jobs to start"
 
-    def why_lost(self, worker: str) -> tuple[str, bool]:
+    def why_lost(self, worker: str) -> str:
         if (job := self._job_of(worker)) is None:
             return super().why_lost(worker)
         for _ in range(10):  # the worker goes a moment before SLURM says why
@@ -125,12 +125,12 @@ class SlurmPool(Pool):
             if job.state not in ("RUNNING", "COMPLETING"):
                 break
             time.sleep(0.3)
-        if expired := job.state == "TIMEOUT" or "DUE TO TIME LIMIT" in job.log_tail(50):
+        if job.state == "TIMEOUT" or "DUE TO TIME LIMIT" in job.log_tail(50):
             limit = self._options["walltime"]
             cause = f"it ran past its job's wall time of {limit}; raise cluster.walltime"
         else:
             cause = f"its worker was lost, and SLURM job {job.id} is {job.state}"
-        return f"{cause}; see {job.log}", expired
+        return f"{cause}; see {job.log}"
 
     def _job_of(self, worker: str) -> Job | None:
         """A job with several processes numbers their names."""

@@ -1,15 +1,15 @@
 """Build instances, and turn a fit, or its failure, into a record."""
 
 import math
+import os
 import sys
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from copy import deepcopy
-from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,29 +17,48 @@ import msgspec
 import numpy as np
 
 from tensorsweep.errors import DivergedError, InfeasibleError
-from tensorsweep.problems import registry
-from tensorsweep.problems.api import Arrays, Score
+from tensorsweep.problems.api import Arrays, Instance, Score
+from tensorsweep.problems.registry import is_built_in, resolve
 from tensorsweep.results.status import Status
-from tensorsweep.sweep.datasets.store import Store, StoreContext, source_of
-from tensorsweep.sweep.execution import kept_fit, scoring
-from tensorsweep.sweep.execution.fitting import Trial, seed_globals
-from tensorsweep.sweep.execution.kept_fit import NotKept
-from tensorsweep.sweep.execution.sharing import tried_to_write
-from tensorsweep.sweep.execution.stopwatch import Stopwatch
+from tensorsweep.sweep.datasets.contexts import StoreContext
+from tensorsweep.sweep.datasets.store import Store
+from tensorsweep.sweep.execution.fitting import kept_fit, scoring
+from tensorsweep.sweep.execution.fitting.kept_fit import NotKept
+from tensorsweep.sweep.execution.fitting.sharing import private
+from tensorsweep.sweep.execution.fitting.stopwatch import Stopwatch, untimed
+from tensorsweep.sweep.execution.fitting.trial import Trial, seed_globals
 from tensorsweep.sweep.ledger.records import NOT_A_NUMBER, Key, MetricScore, Run
 from tensorsweep.sweep.planning.plan import Point, RunOptions, Scorer, Setting
 
-resolve = cache(registry.resolve)
 MAX_MESSAGE = 500
 _warned: set[tuple[str, str, int]] = set()
 
 
 def make_trial(
-    options: RunOptions, point: Point, replicate: int, folder: Path, store: Store
+    options: RunOptions, point: Point, replicate: int, folder: Path, store: Store, private: bool
 ) -> Trial:
+    """With `private`, for solvers or a protocol that are not ours."""
+    protocol = resolve(options.protocol)()
     context = StoreContext(options.seed, replicate, point, store)
-    instance = source_of(point, folder).instance(context)
-    return Trial(resolve(options.protocol)(), instance, context, options.folds)
+    with plugin_state():
+        instance = context.instance(folder)
+    return Trial(protocol, instance, context, options.folds, private)
+
+
+def has_plugins(options: RunOptions, setting: Setting) -> bool:
+    """Whether fitting or scoring runs code that is not ours."""
+    return not all(map(is_built_in, (options.protocol, options.scorer.reference, setting.solver)))
+
+
+@contextmanager
+def plugin_state() -> Iterator[None]:
+    """Undo what a call does to numpy's handling of errors and to the working directory."""
+    folder = os.getcwd()
+    try:
+        with np.errstate():
+            yield
+    finally:
+        os.chdir(folder)
 
 
 class Computed(NamedTuple):
@@ -47,6 +66,8 @@ class Computed(NamedTuple):
     estimate: Callable[[], Arrays] | None = None
     fit: bytes = b""
     """The fit as plain data, if it is worth keeping."""
+    fits: Callable[[], list[Any]] = list
+    """Gives the fits, for a user's metric to keep or spoil."""
 
 
 def compute(
@@ -58,17 +79,15 @@ def compute(
     least_seconds: float = math.inf,
 ) -> Computed:
     """Fit and score. `tell` hears when the clock starts and stops; a slow enough fit is kept."""
-    solver = resolve(setting.solver)
-    with warnings.catch_warnings(record=True) as caught:
+    scorer, solver = _scorer(trial, options), resolve(setting.solver)
+    with warnings.catch_warnings(record=True) as caught, plugin_state():
         warnings.simplefilter("always", UserWarning)
-        try:
-            with Stopwatch(tell) as watch:
-                fits, choices = trial.fit(solver, setting.parameters, setting.tune, setting.seeded)
-            metrics, score = _score(trial, options, fits)
-        except Exception as error:
-            if trial.private or not tried_to_write(error):
-                raise
-            return compute(replace(trial, private=True), options, setting, key, tell, least_seconds)
+        with Stopwatch(tell) as watch:
+            fits, choices = trial.fit(solver, setting.parameters, setting.tune, setting.seeded)
+            with untimed:
+                seconds, cpu_seconds = watch.seconds, watch.cpu_seconds
+                instance = private(trial.instance) if trial.private else trial.instance
+            metrics, score = _score(trial, scorer, fits, instance)
     for warning in caught:
         if (place := (setting.part.name, warning.filename, warning.lineno)) not in _warned:
             _warned.add(place)
@@ -78,41 +97,30 @@ def compute(
     converged = all(getattr(fit, "converged_", not warned) for fit in fits)
     counts = [n.max() for fit in fits if (n := _numbers(getattr(fit, "n_iter_", None))).size]
     status = Status.OK if converged else Status.NOT_CONVERGED
-    run = Run(*key, status, watch.seconds, int(sum(counts)) if counts else None, metrics)
+    run = Run(*key, status, round(seconds, 7), int(sum(counts)) if counts else None, metrics)
     run.chosen = _commonest(choices) if choices[0] else None
-    run.cpu_seconds, run.scorer = watch.cpu_seconds, options.scorer.id
-    kept = (
-        kept_fit.encode(fits, score.predictions, solver) if watch.seconds >= least_seconds else b""
-    )
-    if options.metrics:
-        run.scores = {m.id: _measure(m, trial, lambda: _copies(fits)) for m in options.metrics}
-    return Computed(run, lambda: _estimate(score, fits), kept)
+    run.cpu_seconds, run.scorer = round(cpu_seconds, 7), options.scorer.id
+    run.scoring_seconds = round(watch.seconds - seconds, 3)
+    kept = kept_fit.encode(fits, score.predictions, solver) if seconds >= least_seconds else b""
+    return Computed(run, lambda: _estimate(score, fits), kept, lambda: _copies(fits))
 
 
 def rescore(trial: Trial, options: RunOptions, setting: Setting, old: Run, kept: bytes) -> Computed:
-    """Add the scores that a run lacks, from its kept fit. Raises `NotKept` if that will not do."""
-    solver, lacking = resolve(setting.solver), options.lacking(old)
-    trial, run = (
-        replace(trial, private=True),
-        msgspec.structs.replace(old, scorer=options.scorer.id),
-    )
+    """A run with its kept fit, scored again if need be. Raises `NotKept` if that will not do."""
+    scorer, solver = _scorer(trial, options), resolve(setting.solver)
+    run = msgspec.structs.replace(old, scorer=options.scorer.id)
     estimate, run_methods = None, False
-    if not kept:
-        raise NotKept("the fit")
-    with warnings.catch_warnings(action="ignore"):
-        if options.scorer in lacking:
+    with warnings.catch_warnings(action="ignore"), plugin_state():
+        if options.scorer in options.lacking(old):
             fits = kept_fit.decode(kept, solver, False)
-            run.metrics, score = _score(trial, options, fits)
+            run.metrics, score = _score(trial, scorer, fits, private(trial.instance))
             estimate = partial(_estimate, score, fits)
         else:
             # A plug-in may have left part of its fit outside itself, such as in a global.
             with suppress(Exception, NotKept):
-                again, _ = _score(trial, options, kept_fit.decode(kept, solver, True))
-                run_methods = again == old.metrics
-    restore = partial(kept_fit.decode, kept, solver, run_methods)
-    scores = {m.id: _measure(m, trial, restore) for m in lacking if m is not options.scorer}
-    run.scores = (old.scores or {}) | scores or None
-    return Computed(run, estimate)
+                fits = kept_fit.decode(kept, solver, True)
+                run_methods = _score(trial, scorer, fits, private(trial.instance))[0] == old.metrics
+    return Computed(run, estimate, b"", partial(kept_fit.decode, kept, solver, run_methods))
 
 
 def failure(key: Key, error: BaseException) -> Run:
@@ -127,7 +135,9 @@ def failure(key: Key, error: BaseException) -> Run:
 
 def _described(error: BaseException) -> str:
     """One line, with the innermost place that is not in a library."""
-    frames = traceback.extract_tb(error.__traceback__)
+    frames = traceback.StackSummary.extract(
+        traceback.walk_tb(error.__traceback__), lookup_lines=False
+    )
     own = [
         f for f in frames if "site-packages" not in f.filename and sys.base_prefix not in f.filename
     ]
@@ -136,20 +146,26 @@ def _described(error: BaseException) -> str:
     return f"{type(error).__name__}: {said} ({Path(place.filename).name}, line {place.lineno})"
 
 
-def _score(trial: Trial, options: RunOptions, fits: list[Any]) -> tuple[dict[str, Any], Score]:
+def _scorer(trial: Trial, options: RunOptions) -> Callable[..., Score]:
     own = options.scorer.reference == options.protocol
-    scorer = trial.protocol.score if own else resolve(options.scorer.reference)
-    instance = trial.lend(trial.instance) if trial.private else trial.instance
+    return trial.protocol.score if own else resolve(options.scorer.reference)
+
+
+def _score(
+    trial: Trial, scorer: Callable[..., Score], fits: list[Any], instance: Instance
+) -> tuple[dict[str, Any], Score]:
     score = scorer(fits if instance.pooled else fits[0], instance)
     return scoring.checked_metrics(score, trial.protocol.may_be_infinite), score
 
 
-def _measure(metric: Scorer, trial: Trial, fits: Callable[[], list[Any]]) -> MetricScore:
+def measure(metric: Scorer, trial: Trial, fits: Callable[[], list[Any]]) -> MetricScore:
     """A user's metric, on fits and an instance of its own. Its failure costs only its value."""
     seed_globals(trial.seed)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            value = scoring.measure(resolve(metric.reference), fits(), deepcopy(trial.instance))
+        function = resolve(metric.reference)
+        with warnings.catch_warnings(action="ignore"), plugin_state():
+            instance = private(trial.instance, everything=True)
+            value = scoring.measure(function, fits(), instance)
     except (Exception, SystemExit) as error:
         return MetricScore(metric.name, None, _described(error))
     if value is not None and math.isnan(value):

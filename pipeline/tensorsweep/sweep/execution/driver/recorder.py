@@ -7,15 +7,16 @@ from msgspec.structs import replace
 
 from tensorsweep.results.status import SCORED
 from tensorsweep.sweep.config.values import digest
-from tensorsweep.sweep.execution.backlog import Backlog
+from tensorsweep.sweep.execution.driver.backlog import Backlog
 from tensorsweep.sweep.execution.environment import commit
-from tensorsweep.sweep.execution.tasks import Changed, Outcome
+from tensorsweep.sweep.execution.tasks import Changed, Finished, Outcome
 from tensorsweep.sweep.ledger.fits import FitStore
 from tensorsweep.sweep.ledger.records import (
     Batch,
     Code,
     Entry,
     Environment,
+    Inputs,
     MetricScore,
     Ownership,
     Run,
@@ -33,6 +34,10 @@ class Recorder:
         """Runs that were left pending, by the file that was edited during the sweep."""
         self.damaged: set[str] = set()
         """Experiments whose dataset store failed a check."""
+        self.known_outputs = list(ledger.check.own_states)
+        self._batches: dict[tuple[Backlog, str], Batch] = {}
+        self._inputs: dict[str, Inputs] = {}
+        self._written: set[str] = set()
 
     def declare(self) -> None:
         """Record what the plan's ids stand for, and that this config owns its experiments."""
@@ -58,11 +63,6 @@ class Recorder:
         """What this sweep has yet to try."""
         return find_workload(self._plan, experiment, self._ledger, self._first_batch)
 
-    def refill(self, backlog: Backlog) -> None:
-        """Queue a search's next round, once the last is complete."""
-        if backlog.unplaced and not backlog.queued and not backlog.in_flight:
-            backlog.add(self.workload(backlog.experiment))
-
     def _revised(self, run: Run, experiment: PlannedExperiment) -> Run:
         """The record to write, if the run was computed only to give it further scores."""
         options, old = experiment.options, self._ledger.runs.get(run.key)
@@ -81,26 +81,56 @@ class Recorder:
         return replace(run, revision=old.revision + 1)
 
     def record(self, backlog: Backlog, outcome: Outcome) -> None:
-        name, runs = backlog.experiment.name, []
-        for result in outcome.results:
+        """Take an outcome into the next `flush`."""
+        for observed in outcome.observed:
+            self._written.update(observed.written)
+            for inputs in observed.inputs:
+                self._ledger.check.trust(inputs.id)
+                if self._inputs.setdefault(inputs.id, inputs).id not in self._ledger.check.inputs:
+                    self._ledger.append([inputs])
+        self.changed.update(outcome.changed_metrics)
+        if outcome.changed_metrics:
+            backlog.halt_search()
+        if outcome.damaged:
+            self.damaged.add(backlog.experiment.name)
+        batch = self._batch(backlog, outcome.environment)
+        for result, seconds in zip(outcome.results, outcome.seconds, strict=True):
             if isinstance(result, Changed):
                 self.changed[result.file] += 1
                 backlog.halt_search()
-                continue
-            result.run = self._revised(result.run, backlog.experiment)
-            backlog.keeper.store(result)
-            backlog.statuses[result.run.status] += result.fitted
-            backlog.rescored += not result.fitted
-            runs.append(result.run)
-        if outcome.done.damaged:
-            self.damaged.add(name)
-        if not runs:
-            return
-        facts = outcome.done.environment and outcome.done.environment | self._commit
+            elif isinstance(result, Finished):
+                result.run = self._revised(result.run, backlog.experiment)
+                backlog.keeper.store(result)
+                backlog.statuses[result.run.status] += result.fitted
+                backlog.rescored += not result.fitted
+                batch.runs.append(result.run)
+                batch.overhead += max(seconds - (result.run.seconds or 0), 0)
+
+    def flush(self) -> None:
+        """Write what was recorded, and queue the next round of a search whose last is complete."""
+        batches, self._batches = self._batches, {}
+        self._ledger.append(batch for batch in batches.values() if batch.runs)
+        self._fits.commit()
+        for backlog in {backlog for backlog, _ in batches}:
+            if backlog.unplaced and not backlog.placed:
+                backlog.add(self.workload(backlog.experiment))
+
+    def finish(self) -> set[str]:
+        """Record what plug-ins did to their own files. Return the inputs that others changed."""
+        check = self._ledger.check
+        if (outputs := check.outputs_of(self._inputs.values(), self._written)).states:
+            self._ledger.append([outputs])
+        check.look_again()
+        changed = set[str]().union(*map(check.changes, self._inputs))
+        for inputs in self._inputs:
+            check.trust(inputs)
+        return changed
+
+    def _batch(self, backlog: Backlog, facts: dict[str, str]) -> Batch:
+        facts = facts and facts | self._commit
         environment = Environment(digest(facts), facts)
         if facts and environment.id not in self._ledger.environments:
             self._ledger.append([environment])
-        overhead = max(outcome.seconds - sum(run.seconds or 0 for run in runs), 0)
-        batch = Batch(self._plan.config, name, environment.id, time.time(), overhead, runs)
-        self._ledger.append([batch])
-        self._fits.commit()
+        name, origin = backlog.experiment.name, self._ledger.origin
+        new = Batch(self._plan.config, name, environment.id, time.time(), 0.0, [], origin)
+        return self._batches.setdefault((backlog, environment.id), new)

@@ -12,9 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from tensorsweep.data.mapped import in_mapping
 from tensorsweep.errors import DivergedError, InfeasibleError
 from tensorsweep.problems.api import Context, Instance, Protocol
-from tensorsweep.sweep.execution.sharing import read_only
+from tensorsweep.sweep.execution.fitting.sharing import private, read_only
+from tensorsweep.sweep.execution.fitting.stopwatch import untimed
 
 
 @dataclass
@@ -30,7 +32,7 @@ class Trial:
     seed: int = field(init=False)
 
     def __post_init__(self) -> None:
-        self.instance = read_only(self.instance)
+        self.instance = read_only(self.instance, in_mapping if self.private else np.asanyarray)
         self.seed = solver_seed(self.context.seed, self.context.replicate)
 
     def fit(
@@ -55,7 +57,10 @@ class Trial:
         return fits, choices
 
     def lend(self, data: Any) -> Any:
-        return deepcopy(data) if self.private else read_only(data)
+        if not self.private:
+            return read_only(data, np.asanyarray)
+        with untimed:
+            return private(data)
 
     def _fit_one(self, solver: type, parameters: Mapping[str, Any], train: Any) -> Any:
         return self.protocol.fit(_build(solver, parameters), self.lend(train))
@@ -99,7 +104,8 @@ def _build(solver: type, parameters: Mapping[str, Any]) -> Any:
     )
 
 
-def seed_globals(seed: int) -> None:
+def seed_globals(seed: int, *more: int) -> None:
     """Make a plug-in that uses the global generators repeatable too."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
+    words = [*divmod(seed, 2**32), *more]
+    random.seed(str(words) if more else seed)
+    np.random.seed(words if more else seed)  # noqa: NPY002

@@ -1,0 +1,1 @@
+"""The one process that hands out runs and writes the ledger."""

@@ -1,0 +1,1 @@
+"""What a fitting process does: build instances, fit, and score."""

@@ -1,0 +1,120 @@
+"""The clock of a run. It stands still while a module is imported or numba compiles a kernel.
+
+Otherwise a process's first run would look slow. With a short timeout it would be killed before
+it was ready, and so would every run after it.
+"""
+
+import importlib
+import os
+import resource
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any, ClassVar, Self
+
+import psutil
+
+
+class Stopwatch:
+    running: ClassVar["Stopwatch | None"] = None
+
+    def __init__(self, tell: Callable[[float | None], None] | None = None) -> None:
+        """`tell` gets the seconds so far whenever the clock starts, and None when it stops."""
+        self.seconds, self._tell = 0.0, tell
+        self.cpu_seconds = 0.0
+        self._since, self._cpu_since, self._pauses = 0.0, 0.0, 1
+        self.thread = threading.get_ident()
+
+    def __enter__(self) -> Self:
+        _listen_to_imports()
+        if "numba" in sys.modules:
+            _listen_to_numba()
+        Stopwatch.running = self
+        self.resume()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pause()
+        Stopwatch.running = None
+
+    def pause(self) -> None:
+        self._pauses += 1
+        if self._pauses == 1:
+            self.seconds += time.perf_counter() - self._since
+            if self._tell:
+                self._tell(None)
+            self.cpu_seconds += max(_cpu_seconds() - self._cpu_since, 0)
+
+    def resume(self) -> None:
+        self._pauses -= 1
+        if self._pauses == 0:
+            self._cpu_since = _cpu_seconds()
+            if self._tell:
+                self._tell(self.seconds)
+            self._since = time.perf_counter()
+
+
+class _Untimed:
+    """A block that the running stopwatch leaves out. A fit's other threads cannot stop it."""
+
+    def __enter__(self) -> None:
+        if (watch := Stopwatch.running) and watch.thread == threading.get_ident():
+            watch.pause()
+
+    def __exit__(self, *_: object) -> None:
+        if (watch := Stopwatch.running) and watch.thread == threading.get_ident():
+            watch.resume()
+
+
+untimed = _Untimed()
+
+
+def _cpu_seconds() -> float:
+    """Of this process and of those that it has started."""
+    ended = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = time.process_time() + ended.ru_utime + ended.ru_stime
+    with suppress(ChildProcessError, AttributeError):  # it has none, or macOS cannot tell
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        seconds += _living_children_seconds()
+    return seconds
+
+
+def _living_children_seconds() -> float:
+    seconds = 0.0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            seconds += sum(child.cpu_times()[:4])
+    return seconds
+
+
+@cache
+def _listen_to_imports() -> None:
+    """Python calls this one function for every module that is not loaded yet."""
+    bootstrap: Any = importlib._bootstrap
+    load = bootstrap._find_and_load
+
+    def _load_untimed(*arguments: Any) -> Any:
+        with untimed:
+            module = load(*arguments)
+            if arguments[0] == "numba":
+                _listen_to_numba()
+            return module
+
+    bootstrap._find_and_load = _load_untimed
+
+
+@cache
+def _listen_to_numba() -> None:
+    from numba.core import event
+
+    class Listener(event.Listener):
+        def on_start(self, _: Any) -> None:
+            untimed.__enter__()
+
+        def on_end(self, _: Any) -> None:
+            untimed.__exit__()
+
+    event.register("numba:compiler_lock", Listener())

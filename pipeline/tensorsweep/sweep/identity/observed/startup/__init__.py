@@ -1,0 +1,1 @@
+"""The one module that a plug-in's subprocesses load at their start."""
