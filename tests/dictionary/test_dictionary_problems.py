@@ -191,10 +191,11 @@ def test_a_picture_in_an_array_is_not_taken_for_a_volume(plain, dressed, tmp_pat
     assert metrics[0] == metrics[1]
 
 
-def test_twelve_bits_in_a_16_bit_file_are_pointed_out_and_peak_corrects_them(tmp_path):
+def test_twelve_bits_in_a_16_bit_file_need_a_peak(tmp_path):
     iio.imwrite(tmp_path / "x.png", 16 * photograph("coffee")[:20, :24, 0].astype(np.uint16))
     image = DataFile(path=tmp_path / "x.png")
-    assert "set `peak`" in NoisyImage(image=image).layout(Context()).notes[0]
+    with pytest.raises(InputError, match="set peak: 4095"):
+        NoisyImage(image=image).layout(Context())
     drawn = NoisyImage(image=image, peak=4095, noise=51).instance(Context())
     assert (drawn.train.sigma, drawn.truth.peak) == (819, 4095)
     with pytest.raises(InputError, match="values up to"):

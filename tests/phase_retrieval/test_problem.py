@@ -140,4 +140,4 @@ def test_a_solvers_ranks_must_name_all_three_modes(ranks, draw):
 def test_the_notes_show_which_axis_was_taken_for_the_frames(tmp_path):
     np.save(tmp_path / "clip.npy", np.ones((6, 8, 30)))
     notes = File(frames=tmp_path / "clip.npy").layout(Context()).notes
-    assert notes == ("clip.npy gives 6 frames of 8 × 30, counted along its first axis.",)
+    assert notes == ("clip.npy gives 6 frames of 8 × 30.",)

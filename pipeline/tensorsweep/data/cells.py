@@ -1,6 +1,7 @@
 """Turn a column's text into numbers or labels, refusing whatever could be read in two ways."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +15,10 @@ from tensorsweep.data.names import folded
 from tensorsweep.data.tables import Column
 from tensorsweep.errors import InputError
 
-MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-"))
+_MISSING = re.compile(
+    r"|n/?a|n\.a|<na>|nan|null|<undefined>|<missing>|[?–—-]|\.[a-z]?"  # Stata has .a to .z
+    r"|#\S+[!?]|#n/[adb]|#nv|#н/д|##+|err:\d+"  # a spreadsheet's errors, in several languages
+)
 
 _NUMBER = (
     r"[-+]?(?=[{point}]?\d)([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{point}]\d*)?(e[-+]?\d+)?"
@@ -26,10 +30,21 @@ _SYNTAX = {
 }
 
 
-def blank_missing(column: Column, codes: Sequence[str] = ()) -> Column:
-    """The column with an empty cell wherever a value is missing, or is one of `codes`."""
-    missing = MISSING | set(map(label, codes))
-    blank = {cell for cell in set(column.cells) if label(cell) in missing}
+def is_missing(name: str) -> bool:
+    """Whether this `label` usually stands for a missing value."""
+    return bool(_MISSING.fullmatch(name))
+
+
+def blank_missing(column: Column, codes: Sequence[str] = (), kept: Sequence[str] = ()) -> Column:
+    """The column with an empty cell wherever a value is missing or in `codes`, but not `kept`."""
+    names = {cell: label(cell) for cell in set(column.cells)}
+    declared, real = set(map(label, codes)), set(map(label, kept))
+    real |= set() if {"+", "++", "+++"}.isdisjoint(names.values()) else {"-"}
+    blank = {
+        cell
+        for cell, name in names.items()
+        if name in declared or (is_missing(name) and name not in real)
+    }
     return replace(column, cells=["" if cell in blank else cell for cell in column.cells])
 
 
@@ -47,15 +62,38 @@ def label(text: str) -> str:
     return text
 
 
-def labels(column: Column) -> np.ndarray:
-    """The `label` of each cell."""
-    spelling = {cell: label(cell) for cell in set(column.cells)}
+def told_apart(names: Sequence[str]) -> list[str]:
+    """Those of a user's `names` that `label` would merge with another, such as `A` and `a`."""
+    distinct = list(dict.fromkeys(name.strip() for name in names))
+    counts = Counter(map(label, distinct))
+    return [name for name in distinct if counts[label(name)] > 1]
+
+
+def labels(column: Column, exact: Sequence[str] = ()) -> np.ndarray:
+    """The `label` of each cell, or the cell itself if it is one of the spellings `exact`."""
+    spelling = {cell: cell if cell in exact else label(cell) for cell in set(column.cells)}
+    merged = set(map(label, exact))
+    for index, cell in enumerate(column.cells if exact else ()):
+        if cell not in exact and spelling[cell] in merged:
+            options = [name for name in exact if label(name) == spelling[cell]]
+            raise InputError(
+                f"{column.at(index)}: {cell!r} may be {' or '.join(map(repr, options))}; "
+                "spell it as one of them, or list it under `classes` too"
+            )
     return np.array([spelling[cell] for cell in column.cells])
 
 
 def number(text: str) -> float | None:
     """The value of `text` under either decimal mark, or None if it is no number."""
     return next((value for point in _SYNTAX if (value := _parse(text, point)) is not None), None)
+
+
+def numbers_among(cells: list[str]) -> np.ndarray:
+    """The value of each cell under either decimal mark, and NaN for any other text."""
+    if (values := _parse_column(cells, ".")) is not None:
+        return values
+    found = {cell: number(cell) for cell in set(cells)}
+    return np.array([found[cell] for cell in cells], float)
 
 
 def numbers(column: Column, decimal: str | None = None) -> np.ndarray:

@@ -6,7 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from tensorsweep.data.names import natural_sort_key
 from tensorsweep.errors import InputError, MissingDataError
@@ -15,7 +24,7 @@ from tensorsweep.errors import InputError, MissingDataError
 class DataFile(BaseModel):
     """A file or folder, written as a path or as `{path: ..., key: ...}`.
 
-    A run's identity holds the content of `path`, not its name.
+    A run's identity holds the content of `path`, and of any files that it links to, not its name.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
@@ -26,7 +35,17 @@ class DataFile(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_path(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: entry for name, entry in value.items() if name != "linked"}
         return {"path": value} if isinstance(value, str | Path) else value
+
+    @model_serializer(mode="wrap")
+    def _with_linked(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+        """A whole dump has every path that the content depends on; one of what was set does not."""
+        from tensorsweep.data.linked import linked_files  # which imports this module
+
+        linked = [] if info.exclude_defaults else linked_files(self.path, self.key)
+        return dump(self) | ({"linked": linked} if linked else {})
 
     @field_validator("path")
     @classmethod
@@ -42,7 +61,7 @@ def describe(file: DataFile) -> str:
 def suffix(path: Path) -> str:
     """The file's type, in lower case: `.png`, `.nii.gz`."""
     name = path.name.lower()
-    return ".nii.gz" if name.endswith(".nii.gz") else Path(name).suffix
+    return name[-7:] if name.endswith((".nii.gz", ".hdr.gz", ".img.gz")) else Path(name).suffix
 
 
 @contextmanager

@@ -1,33 +1,41 @@
 """Read pictures and volumes in any common mode and bit depth, without rescaling them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from tensorsweep.data.arrays import is_array, read_array
+from tensorsweep.data.arrays import is_array, read_variable
+from tensorsweep.data.axes import channel_axis, colour_axis, described
 from tensorsweep.data.files import DataFile, describe, files_in, reading, suffix
-from tensorsweep.data.readers.nifti import NIFTI_SUFFIXES, open_nifti
-from tensorsweep.data.readers.pictures import IMAGE_SUFFIXES, Image, read_pages
+from tensorsweep.data.readers.image import Image
+from tensorsweep.data.readers.nifti import open_nifti
+from tensorsweep.data.readers.pictures import PICTURE_SUFFIXES, pillow_pages
+from tensorsweep.data.readers.tiff import TIFF_SUFFIXES, Series, read_tiff
 from tensorsweep.errors import InputError
 
+IMAGE_SUFFIXES = PICTURE_SUFFIXES + TIFF_SUFFIXES
 
-def read_image(file: DataFile | Path) -> Image:
-    """A picture, or the volume in a stack of grey pages, a NIfTI file or an array."""
+
+def read_image(file: DataFile | Path, colour: bool | None = None) -> Image:
+    """A picture, or the volume in a stack of grey pages, a NIfTI file or an array.
+
+    `colour` says whether an axis of length 3 or 4 holds colours or slices, if the file does not.
+    """
     file = file if isinstance(file, DataFile) else DataFile(path=file)
     if is_array(file.path):
-        image = _from_array(file)
+        image = _from_array(file, colour)
     else:
-        image, *rest = read_pages(file.path)
-        if rest and (image.colour or any(p.pixels.shape != image.pixels.shape for p in rest)):
-            raise InputError(
-                f"{file.path} holds {len(rest) + 1} pictures, which form no grey volume; "
-                "save the one that you want on its own"
-            )
+        with reading(file.path, "an image"):
+            image, *rest = _parts(file.path, colour)
         if rest:
-            pixels = np.stack([page.pixels for page in (image, *rest)])
-            peak = max(page.peak for page in (image, *rest))
-            image = replace(image, pixels=pixels, peak=peak, alpha=None)
+            image = _stacked(file.path, [image, *rest])
+    if colour is not None and image.colour != colour:
+        raise InputError(
+            f"{describe(file)} is {'a' if image.colour else 'no'} colour picture, of shape "
+            f"{image.pixels.shape}; leave out the setting for colour"
+        )
     if not np.isfinite(image.pixels).all():
         raise InputError(f"{describe(file)} holds NaN or infinite values; replace them")
     return image
@@ -42,17 +50,68 @@ def image_files(folder: Path) -> list[Path]:
     return paths
 
 
-def _from_array(file: DataFile) -> Image:
-    values = read_array(file)
+def _parts(path: Path, colour: bool | None) -> Iterator[Image]:
+    if suffix(path) not in IMAGE_SUFFIXES:
+        raise InputError(
+            f"{path} is not an image file; use {', '.join(IMAGE_SUFFIXES)}, NIfTI or an array"
+        )
+    found = list(read_tiff(path, colour)) if suffix(path) in TIFF_SUFFIXES else []
+    return (_from_series(path, series) for series in found) if found else pillow_pages(path)
+
+
+def _from_series(path: Path, series: Series) -> Image:
+    image = series.image(series.variable.values)
+    if image.pixels.ndim - (image.channel_axis is not None) > 3:
+        raise InputError(
+            f"{path} has {described(series.variable)}, which form neither a picture nor a grey "
+            "volume; save the one that you want on its own"
+        )
+    return image
+
+
+def _stacked(path: Path, pages: list[Image]) -> Image:
+    first = pages[0]
+    if first.pixels.ndim > 2 or any(page.pixels.shape != first.pixels.shape for page in pages):
+        raise InputError(
+            f"{path} holds {len(pages)} pictures, which form no grey volume; "
+            "save the one that you want on its own"
+        )
+    calibration = ("resolution", "resolutionunit")
+    return replace(
+        first,
+        pixels=np.stack([page.pixels for page in pages]),
+        peak=max(page.peak for page in pages),
+        alpha=None,
+        stored_shape=None,
+        tiff_options={k: v for k, v in (first.tiff_options or {}).items() if k in calibration},
+    )
+
+
+def _from_array(file: DataFile, colour: bool | None) -> Image:
+    variable = read_variable(file)
+    values = variable.values
+    if values.ndim > 3:
+        values = values.squeeze()
+        kept = [k for k, size in enumerate(variable.values.shape) if size > 1]
+        variable = replace(variable, values=values, axes=tuple(variable.names[k] for k in kept))
     if values.dtype.kind not in "biuf" or values.ndim not in (2, 3):
         raise InputError(
             f"{describe(file)} holds {values.dtype} of shape {values.shape}; "
             "an image or a volume is real, with two or three dimensions"
         )
-    if suffix(file.path) in NIFTI_SUFFIXES:
-        header = open_nifti(file.path).header
-        return replace(Image.from_values(values, colour=False), nifti_header=header)
-    # A constant fourth channel is alpha. One that varies may be data, so the array is a volume.
-    if values.shape[2:] == (4,) and (values[..., 3] == values[0, 0, 3]).all():
-        return Image.from_channels(values)
-    return Image.from_values(values, colour=values.shape[2:] == (3,))
+    axis = None if colour is False else colour_axis(variable)
+    if colour and axis is None and values.ndim == 3:
+        axis = next((k for k in (2, 0) if values.shape[k] in (3, 4)), None)
+    image = None
+    if axis is not None:
+        channels = np.moveaxis(values, axis, -1)
+        # A constant fourth channel is alpha. One that varies may be data, so this is a volume.
+        if colour or (channels[..., 3:] == channels[0, 0, 3:]).all():
+            image = replace(Image.from_channels(channels), colour_axis=axis)
+    if image is None:
+        image = replace(Image.from_values(values, False), channel_axis=channel_axis(variable))
+    if variable.affine is None:
+        return image
+    nifti = open_nifti(file.path)
+    affine = getattr(nifti, "affine", None)
+    return replace(image, nifti_header=nifti.header, affine=affine, stored_shape=nifti.shape)

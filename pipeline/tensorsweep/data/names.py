@@ -20,6 +20,11 @@ def folded(text: str) -> str:
     return normalize("NFC", " ".join(text.split()).casefold())
 
 
+def letters(text: str) -> str:
+    """`text` without its differences of case, spacing and punctuation."""
+    return re.sub(r"[\W_]", "", folded(text))
+
+
 def listed(names: Sequence[object], most: int = 12) -> str:
     """The first few names, for a message."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
@@ -43,6 +48,8 @@ def choose_variable(path: Path, key: str | None, names: Sequence[str]) -> str:
     if key is None:
         if len(names) == 1:
             return names[0]
+        if not names:
+            raise InputError(f"{path} holds no array")
         raise InputError(
             f"{path} holds {len(names)} variables ({listed(names)}); "
             f"name one, as in {{path: {path.name}, key: NAME}}"

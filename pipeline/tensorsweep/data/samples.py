@@ -6,55 +6,75 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorsweep.data.arrays import as_floats, is_array, read_array
-from tensorsweep.data.cells import blank_missing, label
-from tensorsweep.data.files import DataFile, describe, reading, suffix
-from tensorsweep.data.images import read_image
+from tensorsweep.data.arrays import is_array, read_variable
+from tensorsweep.data.axes import described, given_axis, sample_axis
+from tensorsweep.data.cells import blank_missing, label, number, numbers_among
+from tensorsweep.data.columns import read_values, table_of
+from tensorsweep.data.files import DataFile, describe
+from tensorsweep.data.geometry import Geometry, as_samples
+from tensorsweep.data.missing import code_text, likely_codes
 from tensorsweep.data.names import left_out, listed
-from tensorsweep.data.readers.nifti import NIFTI_SUFFIXES, open_nifti
-from tensorsweep.data.subject_ids import match_files, match_rows
-from tensorsweep.data.tables import Column, is_table, read_column, read_table, split_key
+from tensorsweep.data.sample_files import stack_files
+from tensorsweep.data.subject_ids import id_columns, match_files, match_rows
+from tensorsweep.data.tables import Column, is_table
+from tensorsweep.data.variable import Variable
 from tensorsweep.errors import InputError
 
-_ID_NAMES = ("id", "subject", "subject_id", "subject id", "participant_id", "scandir id")
-_FILE_NAMES = ("file", "filename", "file_name", "image")
-_COMMON_MISSING_CODES = ("-999", "-9999")
+_FILL_Y = (
+    "fill it in, or set missing: [] to leave such samples out. "
+    "If it is a real label, list it under `classes`"
+)
 
 
 @dataclass(frozen=True)
 class Matched:
-    """Samples, and columns that have a filled cell for each."""
+    """Samples, and columns that have a filled cell for each. `names` are the ids, if known."""
 
     X: np.ndarray
+    geometry: Geometry
     columns: dict[str, Column]
     notes: list[str]
 
 
+@dataclass(frozen=True)
+class Codes:
+    """What the user says about the values of y."""
+
+    missing: Sequence[str] | None = None
+    real: Sequence[str] = ()
+    """Labels that are listed as classes, however much they look like a missing value."""
+    all_listed: bool = False
+    """Whether any label that is not listed will be left out anyway."""
+
+
 def by_row(
-    x: DataFile, files: Mapping[str, DataFile], sample_axis: str, missing: Sequence[str] | None
+    x: DataFile, files: Mapping[str, DataFile], axis: int | str | None, codes: Codes
 ) -> Matched:
     """The samples in an array, with `files["y"]` and any other vectors of the same length."""
-    X = _array_samples(x, sample_axis)
-    columns = {name: read_values(file) for name, file in files.items()}
-    for name, column in columns.items():
-        count = len(column.cells)
-        if count != len(X):
-            hint = "they must match one to one"
-            if count > len(X) and is_table(files[name].path):
-                hint += ", so remove any row of units or totals"
-            if count == X.shape[-1] and sample_axis == "first":
-                hint = "if the samples are along the last axis, set sample_axis: last"
-            raise InputError(
-                f"x has {len(X)} samples in {describe(x)}, of shape {X.shape}, but {name} has "
-                f"{count} values in {column.origin}; {hint}"
-            )
-    y = _blank_missing_y(columns["y"], missing)
-    if missing is None:
-        _require_filled(y, "fill it in, or set missing: [] to leave such samples out")
-    rows = [row for row, cell in enumerate(y.cells) if cell]
-    absent = [line for line, cell in zip(y.lines, y.cells, strict=True) if not cell]
-    columns = {name: column.take(rows) for name, column in columns.items()}
-    return _checked_match(X[rows] if absent else X, columns, left_out("rows with no y", absent))
+    variable, origin = _read_x(x), describe(x)
+    columns = {name: read_values(file) for name, file in files.items() if name != "y"}
+    if found := table_of(files["y"]):
+        table, name = found
+        y, ids = table.column(name), id_columns(table)
+        if len(ids) == 1 and list(map(label, table.header)).count(label(ids[0])) == 1:
+            columns |= {} if label(ids[0]) == label(name) else {"names": table.column(ids[0])}
+    else:
+        y = read_values(files["y"])
+    if axis is None:
+        chosen = sample_axis(variable, len(y.cells), y.axes, origin)
+    else:
+        chosen = given_axis(variable, axis, origin)
+    for name, column in {"y": y, **columns}.items():
+        _check_length(variable, chosen, origin, name, column, files.get(name, files["y"]))
+    X, geometry = as_samples(variable, chosen)
+    filled, notes = _blank_missing_y(y, codes)
+    if codes.missing is None:
+        _require_filled(filled, _FILL_Y)
+    rows = [row for row, cell in enumerate(filled.cells) if cell]
+    absent = [line for line, cell in zip(y.lines, filled.cells, strict=True) if not cell]
+    columns = {name: column.take(rows) for name, column in {"y": y, **columns}.items()}
+    notes += left_out("rows with no y", absent)
+    return _checked_match(Matched(X[rows] if absent else X, geometry, columns, notes))
 
 
 def by_subject(
@@ -62,15 +82,15 @@ def by_subject(
     files: Mapping[str, DataFile],
     subject: str | None,
     pattern: str | None,
-    missing: Sequence[str] | None,
+    codes: Codes,
 ) -> Matched:
     """The samples in a folder, in the order of the table `files["y"]`, with their `names`."""
     ids, y = _with_ids(files["y"], subject)
-    y = _blank_missing_y(y, missing)
+    y, notes = _blank_missing_y(y, codes)
     paths, unused = match_files(folder, ids, pattern)
     rows = [row for row in sorted(paths) if y.cells[row]]
     names = [cell or f"row {line}" for cell, line in zip(ids.cells, ids.lines, strict=True)]
-    notes = [
+    notes += [
         *left_out("subjects with no file", [n for row, n in enumerate(names) if row not in paths]),
         *left_out("subjects with no y", [names[row] for row in sorted(paths) if not y.cells[row]]),
         *left_out("files with no row in the table", [path.relative_to(folder) for path in unused]),
@@ -79,67 +99,75 @@ def by_subject(
     for name in files.keys() - {"y"}:
         other_ids, column = _with_ids(files[name], subject)
         columns[name] = column.take(match_rows(columns["names"], other_ids))
-    return _checked_match(stack_files([paths[row] for row in rows]), columns, notes)
+    return _checked_match(Matched(*stack_files([paths[row] for row in rows]), columns, notes))
 
 
-def read_values(file: DataFile) -> Column:
-    """A table's column or a vector, as text, so that both follow the same rules from here on."""
-    if is_table(file.path):
-        return read_column(file.path, file.key)
-    array = read_array(file)
-    if array.size != max(array.shape) or array.dtype.kind == "c":
-        raise InputError(
-            f"{describe(file)} holds {array.dtype} of shape {array.shape}, "
-            "but one real number or label for each sample is needed"
-        )
-    values = array.astype(int) if array.dtype == bool else array
-    cells = [str(value).strip() for value in values.ravel().tolist()]
-    return Column(describe(file), cells, range(1, len(cells) + 1))
-
-
-def _array_samples(x: DataFile, sample_axis: str) -> np.ndarray:
+def _read_x(x: DataFile) -> Variable:
     if x.path.exists() and not is_array(x.path):
         raise InputError(
-            f"x must be an array file (.npy, .npz, .mat, zarr, HDF5, netCDF or NIfTI) "
+            f"x must be an array file (.npy, .npz, .mat, .rda, .rds, zarr, HDF5, netCDF or NIfTI) "
             f"or a folder of samples, but is {x.path}"
         )
-    X = read_array(x)
-    if X.ndim < 2:
-        raise InputError(f"{describe(x)} has shape {X.shape}, but x needs (samples, ...)")
-    # `read_array` has already moved a NIfTI file's fourth axis to the front.
-    last = X.ndim < 4 if suffix(x.path) in NIFTI_SUFFIXES else sample_axis == "last"
-    return np.moveaxis(X, -1, 0) if last else X
+    variable = read_variable(x)
+    if variable.values.ndim < 2:
+        raise InputError(f"{describe(x)} has {described(variable)}, but x needs (samples, ...)")
+    return variable
+
+
+def _check_length(
+    x: Variable, axis: int, origin: str, name: str, column: Column, file: DataFile
+) -> None:
+    count, shape = len(column.cells), x.values.shape
+    if count == shape[axis]:
+        return
+    hint = "they must match one to one"
+    if count > shape[axis] and is_table(file.path):
+        hint += ", so remove any row of units or totals"
+    if name == "y" and count in shape:
+        other = len(shape) - 1 - shape[::-1].index(count)
+        word = x.names[other] or {0: "first", len(shape) - 1: "last"}.get(other, str(other))
+        hint = f"if the samples are along the axis of {count}, set sample_axis: {word}"
+    raise InputError(
+        f"x has {shape[axis]} samples in {origin}, which has {described(x)}, but {name} has "
+        f"{count} values in {column.origin}; {hint}"
+    )
 
 
 def _with_ids(file: DataFile, subject: str | None) -> tuple[Column, Column]:
     """A table's ids, and its column `file.key`."""
-    if not is_table(file.path) or file.key is None:
+    found = table_of(file)
+    if found is None:
         raise InputError(
             f"x is a folder, so {file.path} must be a table with a column of ids, "
             "named with its column, as in {path: subjects.csv, key: diagnosis}"
         )
-    sheet, name = split_key(file.path, file.key)
-    table = read_table(file.path, [name], sheet)
-    if subject is None:
-        found = [other for other in (*_ID_NAMES, *_FILE_NAMES) if table.has(other)]
-        if len(found) != 1:
-            raise InputError(
-                f"say which column of {file.path} holds the ids in the file names, "
-                f"as in subject: NAME; it has {listed(table.header)}"
-            )
-        subject = found[0]
-    return table.column(subject), table.column(name)
+    table, name = found
+    candidates = id_columns(table) if subject is None else [subject]
+    if len(candidates) != 1:
+        raise InputError(
+            f"say which column of {file.path} holds the ids in the file names, "
+            f"as in subject: NAME; it has {listed(table.header)}"
+        )
+    return table.column(candidates[0]), table.column(name)
 
 
-def _blank_missing_y(y: Column, missing: Sequence[str] | None) -> Column:
-    if missing is None:
-        for index, cell in enumerate(y.cells):
-            if cell.startswith(("-", "−")) and label(cell) in _COMMON_MISSING_CODES:
-                raise InputError(
-                    f"{y.at(index)}: {cell} looks like a code for a missing value; "
-                    f"set missing: [{label(cell)}] if it is, or missing: [] if it is not"
-                )
-    return blank_missing(y, missing or ())
+def _blank_missing_y(y: Column, codes: Codes) -> tuple[Column, list[str]]:
+    """The column with its missing values blank, and a note on any other that looks like one."""
+    y = blank_missing(y, codes.missing or (), codes.real)
+    if codes.all_listed or (codes.missing is not None and not codes.missing):
+        return y, []
+    values, real = numbers_among(y.cells), set(map(number, codes.real))
+    found = [code for code in likely_codes(values) if code not in real]
+    if not found:
+        return y, []
+    index = int(np.isin(values, found).argmax())
+    texts = ", ".join(map(code_text, found))
+    if codes.missing is not None:
+        return y, [f"{texts} in y looks like a code for a missing value, but is used."]
+    raise InputError(
+        f"{y.at(index)}: {y.cells[index]} looks like a code for a missing value; "
+        f"set missing: [{texts}] if it is, or missing: [] if it is not"
+    )
 
 
 def _require_filled(column: Column, fix: str) -> None:
@@ -150,53 +178,9 @@ def _require_filled(column: Column, fix: str) -> None:
         )
 
 
-def _checked_match(X: np.ndarray, columns: dict[str, Column], notes: list[str]) -> Matched:
-    if not len(X):
-        raise InputError(f"no sample has a value in {columns['y'].origin}")
-    for name in columns.keys() - {"y", "names"}:
-        _require_filled(blank_missing(columns[name]), f"`{name}` needs one for every sample")
-    return Matched(X, columns, notes)
-
-
-def stack_files(paths: Sequence[Path]) -> np.ndarray:
-    """One sample from each file, read straight into a single array."""
-    _check_orientations([path for path in paths if suffix(path) in NIFTI_SUFFIXES])
-    stack = np.empty(0, np.float32)
-    for index, path in enumerate(paths):
-        sample = _read_sample(path)
-        if index == 0:
-            stack = np.empty((len(paths), *sample.shape), sample.dtype)
-        if sample.shape != stack.shape[1:]:
-            raise InputError(
-                f"{path} has shape {sample.shape} but {paths[0]} has {stack.shape[1:]}; "
-                "bring all the samples to one shape"
-            )
-        if sample.itemsize > stack.itemsize:
-            narrow, stack = stack, np.empty(stack.shape, sample.dtype)
-            stack[:index] = narrow[:index]
-        stack[index] = sample
-    return stack
-
-
-def _check_orientations(paths: Sequence[Path]) -> None:
-    """Refuse maps whose axes point different ways: a voxel would not be the same place in all."""
-    from nibabel import aff2axcodes
-
-    found: dict[str, Path] = {}
-    for path in paths:
-        with reading(path, "NIfTI"):
-            found.setdefault("".join(map(str, aff2axcodes(open_nifti(path).affine))), path)
-    if len(found) > 1:
-        examples = " but ".join(f"{path} is {codes}" for codes, path in list(found.items())[:2])
-        raise InputError(f"the maps differ in orientation: {examples}; reorient them to one")
-
-
-def _read_sample(path: Path) -> np.ndarray:
-    if not is_array(path):
-        image = read_image(path)
-        # One folder may mix bit depths, so 8- and 16-bit pictures are brought to [0, 1].
-        return image.normalised(image.pixels)
-    array = read_array(DataFile(path=path))
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"{path} holds {array.dtype}, not real numbers")
-    return as_floats(array)
+def _checked_match(found: Matched) -> Matched:
+    if not len(found.X):
+        raise InputError(f"no sample has a value in {found.columns['y'].origin}")
+    for name in found.columns.keys() - {"y", "names"}:
+        _require_filled(blank_missing(found.columns[name]), f"`{name}` needs one for every sample")
+    return found

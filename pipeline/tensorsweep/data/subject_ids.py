@@ -2,19 +2,39 @@
 
 import re
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from tensorsweep.data.cells import label
 from tensorsweep.data.files import files_in, reading, suffix
-from tensorsweep.data.names import listed
-from tensorsweep.data.readers.nifti import NIFTI_SUFFIXES
-from tensorsweep.data.readers.pictures import IMAGE_SUFFIXES
-from tensorsweep.data.tables import Column
+from tensorsweep.data.images import IMAGE_SUFFIXES
+from tensorsweep.data.names import letters, listed
+from tensorsweep.data.readers.nifti import NIFTI_SUFFIXES, VOLUME_SUFFIXES
+from tensorsweep.data.tables import Column, Table
 from tensorsweep.errors import InputError
 
-SAMPLE_SUFFIXES = (*NIFTI_SUFFIXES, *IMAGE_SUFFIXES, ".npy")
+SAMPLE_SUFFIXES = (*VOLUME_SUFFIXES, *IMAGE_SUFFIXES, ".npy")
+_PLAIN_ID_NAMES = (
+    *("id", "subject", "subject_id", "subject id", "participant_id", "scandir id"),
+    *("file", "filename", "file_name", "image"),
+)
+_ID_NAME = re.compile(
+    r"(subject|subj|sub|participant|patient|case|sample|scan|scandir)(id|no|number|code)"
+    r"|subject|subj|sub|participant|patient|(pt)?id|(file|image)(name|path|id)?|path"
+)
 
 Words = tuple[str, ...]
+
+
+def id_columns(table: Table) -> list[str]:
+    """The columns that are named as ids are. The plainest names hide the others."""
+    plain = [name for name in _PLAIN_ID_NAMES if table.has(name)]
+    return plain or [name for name in table.header if _ID_NAME.fullmatch(letters(name))]
+
+
+def id_key(text: str) -> str:
+    """One spelling for an id, whatever its letter case, punctuation and leading zeros."""
+    return " ".join(_words(text))
 
 
 def match_files(
@@ -29,6 +49,7 @@ def match_files(
         paths = files_in(folder, SAMPLE_SUFFIXES, nested=True)
     if not paths:
         raise InputError(f"{folder} holds no NIfTI files, images or .npy files")
+    ids = replace(ids, cells=[_below(folder, cell) for cell in ids.cells])
     rows = _rows_by_id(ids)
     if pattern:
         named = _by_pattern(folder, paths, pattern)
@@ -66,10 +87,18 @@ def match_rows(wanted: Column, ids: Column) -> list[int]:
     return [rows[_words(cell)] for cell in wanted.cells]
 
 
+def _below(folder: Path, cell: str) -> str:
+    """A path that leads through the folder, from there on; any other id as it is."""
+    parts = re.split(r"[/\\]+", cell)
+    starts = [k + 1 for k, part in enumerate(parts[:-1]) if part.lower() == folder.name.lower()]
+    tails = ["/".join(parts[start:]) for start in starts]
+    return next((tail for tail in tails if (folder / tail).exists()), tails[-1] if tails else cell)
+
+
 def _words(text: str) -> Words:
     """The runs of letters and of digits, in lower case and without leading zeros."""
     kind = suffix(Path(text)) if text else ""
-    stem = text[: -len(kind)] if kind in SAMPLE_SUFFIXES else text
+    stem = text[: -len(kind)] if kind in (*SAMPLE_SUFFIXES, *NIFTI_SUFFIXES) else text
     return tuple(word.lstrip("0") or "0" for word in re.findall(r"\d+|[^\W\d_]+", label(stem)))
 
 

@@ -23,6 +23,8 @@ class Column:
     cells: list[str]
     lines: Sequence[int]
     separator: str = ""
+    axes: tuple[str, ...] = ()
+    """The name of the axis, if the cells are a vector's and its file has one."""
 
     def at(self, index: int) -> str:
         return f"{self.origin}, row {self.lines[index]}"
@@ -137,7 +139,17 @@ def _likely_header(rows: list[Row]) -> list[str]:
 def _header_index(rows: list[Row], names: Sequence[str]) -> int | None:
     """Of the rows that hold one of `names`, the fullest: a title may hold a name too."""
     indices = [k for k, (_, row) in enumerate(rows[:HEADER_SEARCH_LINES]) if _has_any(row, names)]
-    return max(indices, key=lambda k: _count_filled(rows[k][1]), default=None)
+    start = max(indices, key=lambda k: _count_filled(rows[k][1]), default=None)
+    # A name that is merged down a header of several rows is in each of them.
+    while start is not None and start + 1 in indices and _repeats_name(rows, start, names):
+        start += 1
+    return start
+
+
+def _repeats_name(rows: list[Row], index: int, names: Sequence[str]) -> bool:
+    pairs = zip(rows[index][1], rows[index + 1][1], strict=False)
+    same = [upper for upper, lower in pairs if upper and upper == lower]
+    return len(same) > 1 and _has_any(same, names)
 
 
 def _check_widths(path: Path, header: Sequence[str], rows: list[Row], separator: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tensorsweep.data.cells import blank_missing, label, labels
 from tensorsweep.data.files import files_in
 from tensorsweep.data.names import left_out
-from tensorsweep.data.readers.nifti import NIFTI_SUFFIXES
+from tensorsweep.data.readers.nifti import VOLUME_SUFFIXES
 from tensorsweep.data.tables import TABLE_SUFFIXES, read_table
 from tensorsweep.errors import InputError, MissingDataError
 
@@ -89,7 +89,7 @@ def _is_test(path: Path, folder: Path) -> bool:
 
 def _subjects_with_maps(folder: Path) -> dict[str, Subject]:
     subjects: dict[str, Subject] = {}
-    for path in files_in(folder, NIFTI_SUFFIXES, nested=True):
+    for path in files_in(folder, VOLUME_SUFFIXES, nested=True):
         if match := _MAP.fullmatch(path.name):
             number = label(match[1])
             if number in subjects:

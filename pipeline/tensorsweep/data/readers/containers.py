@@ -1,4 +1,4 @@
-"""The general-purpose containers of arrays: NumPy, HDF5, netCDF and zarr."""
+"""The general-purpose containers of arrays: NumPy, netCDF and zarr."""
 
 from pathlib import Path
 from typing import Any
@@ -6,17 +6,20 @@ from typing import Any
 import numpy as np
 
 from tensorsweep.data.names import choose_variable, refuse_key
+from tensorsweep.data.readers.hdf5 import check_stored
+from tensorsweep.data.readers.packing import unpack
+from tensorsweep.data.variable import Variable
 from tensorsweep.errors import InputError
 
 
-def read_numpy(path: Path, key: str | None) -> np.ndarray:
+def read_numpy(path: Path, key: str | None) -> Variable:
     try:
         loaded = np.load(path, allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             refuse_key(path, key)
-            return loaded
+            return Variable(loaded)
         with loaded:
-            return loaded[choose_variable(path, key, loaded.files)]
+            return Variable(loaded[choose_variable(path, key, loaded.files)])
     except ValueError as error:
         if "allow_pickle" not in str(error):
             raise
@@ -26,23 +29,14 @@ def read_numpy(path: Path, key: str | None) -> np.ndarray:
         ) from error
 
 
-def read_hdf5(path: Path, key: str | None) -> np.ndarray:
-    import h5py
-
-    with h5py.File(path, "r", locking=False) as file:
-        names: list[str] = []
-        file.visit(names.append)
-        names = [name for name in names if isinstance(file[name], h5py.Dataset)]
-        return file[choose_variable(path, key, names)][()]
-
-
-def read_netcdf(path: Path, key: str | None) -> np.ndarray:
+def read_netcdf(path: Path, key: str | None) -> Variable:
     import h5py
     import xarray
 
     options: dict[str, Any] = {"decode_times": False, "decode_timedelta": False}
-    if h5py.is_hdf5(path):
-        tree = xarray.open_datatree(path, engine="h5netcdf", **options)
+    options |= {"mask_and_scale": False, "create_default_indexes": False}
+    if hdf5 := h5py.is_hdf5(path):
+        tree = xarray.open_datatree(path, engine="h5netcdf", phony_dims="access", **options)
     else:  # The classic format has no groups.
         tree = xarray.DataTree(xarray.load_dataset(path, engine="scipy", **options))
     with tree:
@@ -50,14 +44,19 @@ def read_netcdf(path: Path, key: str | None) -> np.ndarray:
         for node in tree.subtree:
             names = node.data_vars if key is None else node.variables
             found |= {f"{node.path}/{name}".lstrip("/"): node[str(name)] for name in names}
-        return found[choose_variable(path, key, list(found))].values
+        chosen = choose_variable(path, key, list(found))
+        array = found[chosen]
+        variable = Variable.from_xarray(array, unpack(array.values, array.attrs, netcdf=True))
+    if hdf5:
+        check_stored(path, chosen)
+    return variable
 
 
 def is_zarr(path: Path) -> bool:
     return any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
 
 
-def read_zarr(path: Path, key: str | None) -> Any:
+def read_zarr(path: Path, key: str | None) -> Variable:
     import zarr
 
     node: Any = zarr.open(path, mode="r")
@@ -67,12 +66,12 @@ def read_zarr(path: Path, key: str | None) -> Any:
         members = node.members(max_depth=None)
         arrays = {name: member for name, member in members if isinstance(member, zarr.Array)}
         node = arrays[choose_variable(path, key, sorted(arrays))]
-    if "_ARRAY_DIMENSIONS" in node.attrs or getattr(node.metadata, "dimension_names", None):
-        import xarray
+    axes = node.attrs.get("_ARRAY_DIMENSIONS") or getattr(node.metadata, "dimension_names", None)
+    folder = path / node.path
+    if axes and all(axes) and is_zarr(folder.parent):
+        import xarray  # which wrote it, and encodes a fill value in its own way
 
-        # xarray wrote it, and may have packed it with a scale and a code for missing values.
-        folder = path / node.path
-        if is_zarr(folder.parent):
-            options: dict[str, Any] = {"chunks": None, "consolidated": False, "decode_times": False}
-            return xarray.open_zarr(folder.parent, **options)[folder.name].values
-    return node[...]
+        options: dict[str, Any] = {"chunks": None, "consolidated": False, "decode_times": False}
+        array = xarray.open_zarr(folder.parent, **options)[folder.name]
+        return Variable.from_xarray(array, array.values)
+    return Variable(unpack(node[...], node.attrs), tuple(name or "" for name in axes or ()))

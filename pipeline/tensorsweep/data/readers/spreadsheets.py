@@ -3,13 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+from zipfile import ZipFile
 
+from tensorsweep.data.files import suffix
 from tensorsweep.data.names import folded, suggestion
 from tensorsweep.errors import InputError
 
 _SEPARATORS = ",;\t|"
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 HEADER_SEARCH_LINES = 100  # more than any title takes, and few enough to detect a dialect quickly
 
 Row = tuple[int, tuple[str, ...]]
@@ -68,7 +73,7 @@ def _header_line(lines: list[str], names: Sequence[str]) -> tuple[int, list[str]
 
 
 def workbook_rows(path: Path, sheet: str | None) -> dict[str, list[Row]]:
-    """The rows of `sheet`, or of every sheet, by its name."""
+    """The rows of `sheet`, or of every sheet, by its name. A merged cell fills its rows."""
     from python_calamine import CalamineWorkbook
 
     with CalamineWorkbook.from_path(path) as book:
@@ -79,10 +84,47 @@ def workbook_rows(path: Path, sheet: str | None) -> dict[str, list[Row]]:
             )
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
         grids = {name: one.to_python(skip_empty_area=False) for name, one in sheets.items()}
+        # Merged cells cost a second pass, which a sheet with no gaps or no merging is spared.
+        for name, grid in grids.items():
+            if any("" in row for row in grid[1:]):
+                for column, top, bottom in _merged_down(path, book, name):
+                    for row in grid[top + 1 : bottom + 1]:
+                        row[column : column + 1] = grid[top][column : column + 1]
     return {
         name: [(line, tuple(map(_cell_text, row))) for line, row in enumerate(grid, 1)]
         for name, grid in grids.items()
     }
+
+
+def _merged_down(path: Path, book: Any, sheet: str) -> Iterator[tuple[int, int, int]]:
+    """The column, and the first and last row, of each merged cell."""
+    if suffix(path) == ".ods":
+        yield from _merged_down_ods(path, sheet)
+        return
+    if suffix(path) in (".xlsx", ".xlsm"):
+        with ZipFile(path) as file:
+            parts = [name for name in file.namelist() if "worksheets/" in name]
+            if not any(b"mergeCell" in file.read(name) for name in parts):
+                return
+    ranges = book.get_sheet_by_name(sheet, load_merged_cells=True).merged_cell_ranges
+    yield from ((column, top, bottom) for (top, column), (bottom, _) in ranges)
+
+
+def _merged_down_ods(path: Path, sheet: str) -> Iterator[tuple[int, int, int]]:
+    """calamine does not report them in this format."""
+    with ZipFile(path) as file:
+        content = file.read("content.xml")
+    tables = ElementTree.fromstring(content) if b"rows-spanned" in content else None
+    for table in () if tables is None else tables.iter(f"{_ODS}table"):
+        top = 0
+        for row in table.iter(f"{_ODS}table-row") if table.get(f"{_ODS}name") == sheet else ():
+            column = 0
+            for cell in row:
+                width = int(cell.get(f"{_ODS}number-columns-repeated", 1))
+                if height := cell.get(f"{_ODS}number-rows-spanned"):
+                    yield from ((column + k, top, top + int(height) - 1) for k in range(width))
+                column += width
+            top += int(row.get(f"{_ODS}number-rows-repeated", 1))
 
 
 def _cell_text(value: object) -> str:

@@ -1,6 +1,7 @@
 """Clean images, named or the user's, with white Gaussian noise added once."""
 
 from collections.abc import Mapping
+from math import ceil
 from pathlib import Path
 from typing import Any, ClassVar, Literal, get_args
 
@@ -9,9 +10,10 @@ from pydantic import Field, PositiveInt
 
 from tensorsweep.data.arrays import is_array
 from tensorsweep.data.files import DataFile
-from tensorsweep.data.images import Image, image_files, read_image
+from tensorsweep.data.images import image_files, read_image
 from tensorsweep.data.named.downloads import credit, fetch
 from tensorsweep.data.named.packaged import CREDITS, PHOTOGRAPHS, photograph
+from tensorsweep.data.readers.image import Image
 from tensorsweep.errors import InputError, MissingDataError
 from tensorsweep.problems.api import Arrays, Context, Instance, Layout, Source
 from tensorsweep.problems.denoising.protocol import Clean, Noisy
@@ -20,6 +22,7 @@ from tensorsweep.solvers.parameters import per_mode
 
 Name = Literal["house", "castle", "mushroom", "astronaut", "chelsea", "coffee", "rocket"]
 PerAxis = PositiveInt | tuple[PositiveInt, ...]
+CAMERA_PEAK = 2**14 - 1  # Cameras of up to 14 bits save their values in 16-bit files.
 
 
 class Options(Source):
@@ -35,6 +38,9 @@ class Options(Source):
     )
     crop: PerAxis | None = Field(None, description="Keep only a central part of this size.")
     grey: bool = Field(False, description="Turn a colour image into its luma first.")
+    colour: bool | None = Field(
+        None, description="Whether an axis of 3 or 4 is colours or slices; by default the file's."
+    )
     refine: bool = Field(True, description="Wiener-filter groups of similar patches afterwards.")
     n_patches: PositiveInt = Field(
         Denoiser.n_patches, description="Training patches, if the image has that many."
@@ -53,9 +59,11 @@ class Options(Source):
         return self.named
 
     def _clean(self, context: Context) -> Clean:
-        arrays = context.load(read_clean, self._image(), self.grey)
+        arrays = context.load(read_clean, self._image(), self.grey, self.colour)
         pixels, colour = arrays["pixels"], bool(arrays["colour"][0])
         peak = float(arrays["peak"][0]) if self.peak is None else self.peak
+        if self.peak is None:
+            self._check_depth(peak, float(arrays["top"][0]))
         # A luma of white can exceed white by a rounding error.
         if self.peak is not None and pixels.max() > peak * (1 + 1e-6):
             raise InputError(f"peak is {peak:g}, but the image has values up to {pixels.max():g}")
@@ -64,6 +72,16 @@ class Options(Source):
             sizes = zip(extent, per_mode("crop", self.crop, extent), strict=True)
             pixels = pixels[tuple(slice((n - k) // 2, (n + k) // 2) for n, k in sizes)]
         return Clean(pixels.astype(np.float32), peak, colour)
+
+    def _check_depth(self, peak: float, top: float) -> None:
+        image = self._image()
+        if top <= CAMERA_PEAK and peak in (2**15 - 1, 2**16 - 1) and not isinstance(image, str):
+            bits = max(8, 2 * ceil(int(top).bit_length() / 2))
+            raise InputError(
+                f"{image.path} can hold values up to {peak:g} but reaches only {top:g}, and does "
+                "not say how many bits it uses. The noise level and the PSNR depend on that: set "
+                f"peak: {2**bits - 1} if it has {bits}, or peak: {peak:g} if it is only dark"
+            )
 
     def _denoiser(self, context: Context, clean: Clean) -> Denoiser:
         seed = int(context.rng("design").integers(2**32))
@@ -127,18 +145,19 @@ class NoisyImage(Options):
         return self.image
 
 
-def read_clean(image: str | DataFile, grey: bool) -> Arrays:
+def read_clean(image: str | DataFile, grey: bool, colour: bool | None = None) -> Arrays:
     if isinstance(image, str) and image in PHOTOGRAPHS:
         pixels = photograph(image)
         found = Image(pixels.astype(np.float32), 255.0, True, pixels.dtype)
     else:
-        found = read_image(fetch(image) if isinstance(image, str) else _checked(image))
+        found = read_image(fetch(image) if isinstance(image, str) else _checked(image), colour)
     pixels = found.grey if grey else found.pixels
     if pixels.ndim == 3 and not found.colour and 1 in pixels.shape:
         pixels = pixels.squeeze(pixels.shape.index(1))  # A volume of one slice is a picture.
     return {
         "pixels": pixels,
         "peak": np.array([found.peak]),
+        "top": np.array([np.abs(found.pixels).max()]),
         "colour": np.array([found.colour and not grey]),
     }
 

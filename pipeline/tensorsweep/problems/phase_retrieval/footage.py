@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from tensorsweep.data.arrays import is_array
+from tensorsweep.data.axes import Axis
 from tensorsweep.data.files import DataFile
 from tensorsweep.data.frames import read_frames
 from tensorsweep.data.named.downloads import credit, fetch
@@ -92,14 +92,19 @@ class File(Footage):
     )
     size: Size | None = Field(default=None, description=f"{_SIZE} By default they keep their size.")
     n_frames: PositiveInt | None = Field(default=None, description=f"{_COUNT} By default all.")
+    sample_axis: Axis | None = Field(
+        default=None,
+        description="The axis that counts frames: first, last, a number from 0 or its name.",
+    )
 
     def _read(self, context: Context) -> Arrays:
-        return context.load(load_file, self.frames, _pair(self.size), self.n_frames)
+        return context.load(
+            load_file, self.frames, _pair(self.size), self.n_frames, self.sample_axis
+        )
 
     def _notes(self, frames: np.ndarray) -> list[str]:
         count, rows, cols = frames.shape
-        note = f"{self.frames.path.name} gives {count} frames of {rows} × {cols}"
-        return [note + (", counted along its first axis." if is_array(self.frames.path) else ".")]
+        return [f"{self.frames.path.name} gives {count} frames of {rows} × {cols}."]
 
 
 def load_digits(digit: int, count: int) -> Arrays:
@@ -114,8 +119,10 @@ def load_video(name: str, size: tuple[int, int], count: int) -> Arrays:
     return load_file(DataFile(path=fetch(name)), size, count)
 
 
-def load_file(file: DataFile, size: tuple[int, int] | None, count: int | None) -> Arrays:
-    return {"frames": read_frames(file, size, count)}
+def load_file(
+    file: DataFile, size: tuple[int, int] | None, count: int | None, axis: int | str | None = None
+) -> Arrays:
+    return {"frames": read_frames(file, size, count, axis)}
 
 
 def _pair(size: int | tuple[int, int] | None) -> tuple[int, int] | None:

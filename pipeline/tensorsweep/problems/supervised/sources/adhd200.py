@@ -7,10 +7,11 @@ from pydantic import Field
 
 from tensorsweep.data.files import DataFile
 from tensorsweep.data.named.adhd200 import CREDIT, find_subjects
-from tensorsweep.data.samples import stack_files
+from tensorsweep.data.sample_files import stack_files
 from tensorsweep.errors import MissingDataError
 from tensorsweep.problems.api import Arrays, Context
-from tensorsweep.problems.supervised.sources.base import Texts, checked
+from tensorsweep.problems.supervised.sources.base import Texts
+from tensorsweep.problems.supervised.sources.checks import checked
 from tensorsweep.problems.supervised.sources.classes import ClassSource
 
 
@@ -40,11 +41,12 @@ class Adhd200(ClassSource):
 
 def read_sites(folder: DataFile, sites: tuple[str, ...]) -> Arrays:
     subjects, notes = find_subjects(folder.path, sites)
-    X = stack_files([subject.path for subject in subjects if subject.path])
+    X, geometry = stack_files([subject.path for subject in subjects if subject.path])
     y = np.array(["control" if subject.diagnosis == "0" else "adhd" for subject in subjects])
     test = np.array([subject.test for subject in subjects])
     names = np.array([subject.name for subject in subjects])
     count = (
         f"{', '.join(sites)}: {(~test).sum()} training and {test.sum()} test subjects as released."
     )
-    return checked(X, y, str(folder.path), [CREDIT, count, *notes], test=test, names=names)
+    notes, affine = [CREDIT, count, *notes], np.asarray(geometry.affine)
+    return checked(X, y, str(folder.path), notes, test=test, names=names, affine=affine)

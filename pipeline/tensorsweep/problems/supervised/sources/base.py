@@ -1,4 +1,4 @@
-"""What all sources of real labelled data share: checks, and a split for each replicate."""
+"""What all sources of real labelled data share: a split for each replicate."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,6 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from tensorsweep.data.arrays import as_floats
-from tensorsweep.data.names import listed
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Arrays, Context, Instance, Layout, Source
 from tensorsweep.problems.splits import (
@@ -18,6 +16,8 @@ from tensorsweep.problems.splits import (
     assign_test,
     nested_subset,
 )
+from tensorsweep.problems.supervised.sources.filling import FilledSets
+from tensorsweep.problems.supervised.sources.leakage import check_apart, split_groups
 from tensorsweep.solvers.supervised.folds import assign_folds
 
 
@@ -27,34 +27,6 @@ def _as_texts(value: object) -> list[str]:
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
 """One value or a list. YAML's numbers and booleans are taken as they would stand in a table."""
-
-
-def checked(
-    X: np.ndarray, y: np.ndarray, origin: str, notes: Sequence[str] = (), **columns: np.ndarray
-) -> Arrays:
-    """What `LabelledSource.read` returns. Entries missing in every sample are zeroed in place."""
-    if X.dtype.kind not in "biuf":
-        raise InputError(f"{origin} holds {X.dtype}, but samples must be real numbers")
-    X = as_floats(X)
-    # A sum is finite only if every term is, and needs no mask the size of the data.
-    if not np.isfinite(X.sum(dtype=np.float64)):
-        absent = np.isnan(np.fmax.reduce(X, axis=0))
-        if absent.all():
-            raise InputError(f"{origin} holds nothing but NaN")
-        if absent.any():
-            X = np.require(X, requirements="W")
-            X[:, absent] = 0
-            notes = [*notes, f"{absent.sum()} entries are missing in every sample, so set to 0."]
-        bad = [index for index, sample in enumerate(X) if not np.isfinite(sample).all()]
-        if bad:
-            entry = tuple(np.argwhere(~np.isfinite(X[bad[0]]))[0].tolist())
-            names = columns["names"][bad].tolist() if "names" in columns else bad
-            raise InputError(
-                f"{origin} has NaN or infinite values in {len(bad)} of {len(X)} samples "
-                f"({listed(names, 5)}; first at index {entry}); fill them in or remove those "
-                "samples. Only entries that are missing in every sample are masked"
-            )
-    return {"X": X, "y": y, "notes": np.array(["", *notes]), **columns}
 
 
 @dataclass(frozen=True)
@@ -83,7 +55,7 @@ class LabelledSource(Source):
     )
 
     def read(self, context: Context) -> Arrays:
-        """`X`, `y` and `notes` from `checked`, and perhaps `groups` and the mask `test`."""
+        """The arrays of `checked`, perhaps with `groups`, the mask `test` and a NIfTI `affine`."""
         raise NotImplementedError
 
     def targets(self, y: np.ndarray) -> Targets:
@@ -104,12 +76,15 @@ class LabelledSource(Source):
     def instance(self, context: Context) -> Instance:
         data = self.read(context)
         targets = self.targets(data["y"])
-        samples = Samples(data["X"], targets.y, data.get("groups"))
+        samples = Samples(data["X"], targets.y, split_groups(data))
         trains, tests = self._divide(data, targets, context)
-        truth = TestSets(samples, tests, targets.classes)
+        train, truth = Subsets(samples, trains), TestSets(samples, tests, targets.classes)
+        if "gaps" in data:
+            train = FilledSets(samples, trains, trains=trains)
+            truth = FilledSets(samples, tests, targets.classes, trains=trains)
         if self._kind(data) in ("k_fold", "leave_one_out"):
-            return Instance(Subsets(samples, trains), truth, pooled=True)
-        return Instance(samples.take(trains[0]), truth)
+            return Instance(train, truth, pooled=True)
+        return Instance(next(iter(train)), truth)
 
     def _kind(self, data: Arrays) -> str:
         if self.split == "given" and "test" not in data:
@@ -123,10 +98,11 @@ class LabelledSource(Source):
         rng, kind = context.rng("split"), self._kind(data)
         rows = np.flatnonzero(targets.strata >= 0)
         strata = targets.strata[rows]
-        groups = data["groups"][rows] if "groups" in data else None
+        groups = split_groups(data)
+        groups = None if groups is None else groups[rows]
         if kind == "given":
             masks = [data["test"][rows].astype(bool)]
-            _check_apart(groups, masks[0])
+            check_apart(data, rows)
         elif kind == "random":
             masks = [assign_test(strata, groups, self.test_fraction, rng)]
         else:
@@ -153,15 +129,6 @@ class LabelledSource(Source):
                 f"the {len(rows)} samples of the training set"
             )
         return rows[nested_subset(strata[rows], self.n_samples, rng)]
-
-
-def _check_apart(groups: np.ndarray | None, test: np.ndarray) -> None:
-    shared = [] if groups is None else np.intersect1d(groups[test], groups[~test]).tolist()
-    if shared:
-        raise InputError(
-            f"the given split puts the groups {listed(shared, 5)} in both the training and the "
-            "test set; correct it, or choose split: random"
-        )
 
 
 def _check_split(test: np.ndarray, strata: np.ndarray, classes: Sequence[str], kind: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from tensorsweep.data.cells import label, number
+from tensorsweep.data.cells import label, number, told_apart
 from tensorsweep.data.names import listed, natural_sort_key, suggestion
 from tensorsweep.errors import InputError
 from tensorsweep.problems.supervised.sources.base import LabelledSource, Targets, Texts
@@ -31,11 +31,11 @@ class ClassSource(LabelledSource):
     def targets(self, y: np.ndarray) -> Targets:
         found, inverse = np.unique(y, return_inverse=True)
         labels = self.present(found.tolist())
-        kept = labels if self.classes is None else _known("classes", self.classes, labels)
+        kept = labels if self.classes is None else self._known("classes", self.classes, labels)
         if self.positive is None:
             members = [[name] for name in kept]
         else:
-            positive = _known("positive", self.positive, kept)
+            positive = self._known("positive", self.positive, kept)
             members = [[name for name in kept if name not in positive], positive]
         names = tuple("+".join(group) for group in members if group)
         if len(names) < 2:
@@ -60,9 +60,15 @@ class ClassSource(LabelledSource):
             note += f" {len(y) - counts.sum()} samples of other classes are left out."
         return Targets(codes, codes, names, (note,))
 
+    def exact_labels(self) -> list[str]:
+        """The spellings that the user lists as different labels, and that are otherwise one."""
+        return told_apart(self.classes or ()) + told_apart(self.positive or ())
 
-def _known(parameter: str, given: Sequence[str], labels: list[str]) -> list[str]:
-    for name in given:
-        if label(name) not in labels:
-            raise InputError(f"{parameter}: y has no label {name!r}; {suggestion(name, labels)}")
-    return list(dict.fromkeys(map(label, given)))
+    def _known(self, parameter: str, given: Sequence[str], labels: list[str]) -> list[str]:
+        exact = set(map(label, self.exact_labels()))
+        names = [name.strip() if label(name) in exact else label(name) for name in given]
+        for name, written in zip(names, given, strict=True):
+            if name not in labels:
+                hint = suggestion(written, labels)
+                raise InputError(f"{parameter}: y has no label {written!r}; {hint}")
+        return list(dict.fromkeys(names))

@@ -8,7 +8,7 @@ from tensorsweep.data.named.packaged import CREDITS, indian_pines
 from tensorsweep.data.names import listed
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Arrays, Context
-from tensorsweep.problems.supervised.sources.base import checked
+from tensorsweep.problems.supervised.sources.checks import checked
 from tensorsweep.problems.supervised.sources.classes import ClassSource
 
 MIN_REGIONS = 3

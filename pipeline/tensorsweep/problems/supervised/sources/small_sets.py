@@ -10,7 +10,8 @@ from tensorsweep.data.files import DataFile
 from tensorsweep.data.named import packaged
 from tensorsweep.data.named.downloads import credit, fetch
 from tensorsweep.problems.api import Arrays, Context
-from tensorsweep.problems.supervised.sources.base import LabelledSource, checked
+from tensorsweep.problems.supervised.sources.base import LabelledSource
+from tensorsweep.problems.supervised.sources.checks import checked
 from tensorsweep.problems.supervised.sources.classes import ClassSource
 
 _OUTCOMES = [outcome.lower() for outcome in packaged.COVID19_OUTCOMES]
