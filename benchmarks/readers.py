@@ -13,6 +13,7 @@ import imageio_ffmpeg
 import nibabel
 import numpy as np
 import pandas
+import rdata
 import tifffile
 import xarray
 import zarr
@@ -78,6 +79,7 @@ def _arrays(folder: Path, scale: int) -> Iterator[Row]:
     zarr.save_array(folder / "x.zarr", X)  # type: ignore[arg-type]
     xarray.Dataset({"X": (tuple("nabc"), X)}).to_netcdf(folder / "x.nc")
     nibabel.save(nibabel.Nifti1Image(np.moveaxis(X, 0, -1), np.eye(4)), folder / "x.nii")
+    rdata.write_rds(folder / "x.rds", X.astype(float), compression=None)
     # Each peer also ends with a C-ordered array, samples first, as the solvers need.
     peers: dict[str, tuple[str, Callable[[Path], np.ndarray]]] = {
         "x.npy": ("numpy", np.load),
@@ -87,6 +89,7 @@ def _arrays(folder: Path, scale: int) -> Iterator[Row]:
         "x.h5": ("h5py", lambda path: h5py.File(path)["X"][()]),
         "x.zarr": ("zarr", lambda path: np.asarray(zarr.open_array(path)[...])),
         "x.nc": ("xarray", lambda path: xarray.load_dataset(path)["X"].values),
+        "x.rds": ("rdata", rdata.read_rds),
         "x.nii": ("nibabel", lambda path: np.moveaxis(_nifti(path), -1, 0)),
     }
     for name, (library, load) in peers.items():

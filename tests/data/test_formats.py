@@ -23,7 +23,7 @@ from tensorsweep.problems.api import Context
 from tensorsweep.problems.supervised.sources.file import RegressionFile
 from tensorsweep.sweep.identity.file_hashes import content_hash, plain
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.lowest, pytest.mark.filterwarnings("ignore")]
 R_FILE = Path(__file__).with_name("saved_by_r.rda")
 DIMS = ("subject", "a", "b", "c")
 

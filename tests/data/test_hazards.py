@@ -17,6 +17,7 @@ from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Context
 from tensorsweep.problems.supervised.sources.file import ClassificationFile, RegressionFile
 
+pytestmark = pytest.mark.lowest
 N = 12
 X = np.random.default_rng(0).normal(size=(N, 4, 5, 3)).astype(np.float32)
 AFFINE = from_matvec(np.diag([-2.0, 2, 3]), [90, -126, -72])
@@ -102,7 +103,7 @@ def test_a_given_test_set_may_not_repeat_training_samples(kind):
     np.save("x.npy", precise)
     np.savez("test.npz", x=np.stack([precise[0] + 1, precise[4]]).astype(kind), y=[1, 2])
     given = {f"{key}_test": {"path": "test.npz", "key": key} for key in "xy"}
-    with pytest.raises(InputError, match=r"1 of the 2 test samples are also training.*13 = 4"):
+    with pytest.raises(InputError, match=r"1 of the 2 test samples.*x_test\[1\] = x\[4\]"):
         notes("x.npy", **given)
     assert "same split" in notes("x.npy", **given, duplicates="independent")
 
@@ -110,14 +111,16 @@ def test_a_given_test_set_may_not_repeat_training_samples(kind):
 def test_a_given_test_set_may_not_repeat_ids():
     maps(X[:8], "train")
     maps(X[8:], "test", 6)
-    with pytest.raises(InputError, match=r"2 of the 4 test samples have the id.*\(6, 7\)"):
+    with pytest.raises(
+        InputError, match=r"2 of the 4 test samples have the id.*\[6\], x_test\[7\]\)"
+    ):
         notes("train", **TEST)
     np.save("test.npy", -X[:2])
     given = {"x_test": "test.npy", "y_test": {"path": "u.csv", "key": "y"}}
     table([1, 2], name="u.csv")
     assert "same split" in notes("x.npy", **given)  # These ids only number the rows.
     table([1, 2], ids=["011", "12"], name="u.csv")
-    with pytest.raises(InputError, match=r"id of a training sample \(011\)"):
+    with pytest.raises(InputError, match=r"id of a training sample \(x_test\[011\]\)"):
         notes("x.npy", **given)
 
 
@@ -129,7 +132,7 @@ def test_copies_stay_on_one_side_of_our_splits(split, grouped):
     np.save("groups.npy", groups := np.arange(N) // 2)
     options = {"split": split, "n_folds": 2, "groups": "groups.npy" if grouped else None}
     source = RegressionFile(x="x.npy", y=Y, **options)
-    assert "4 samples are copies (8 = 0, 9 = 3" in notes("x.npy", **options)
+    assert "other samples (4): 8 = 0, 9 = 3" in notes("x.npy", **options)
     for replicate in range(5):
         for fold in source.instance(Context(0, replicate)).folds():
             train, test = fold.train.y.astype(int), next(iter(fold.truth)).y.astype(int)

@@ -21,7 +21,7 @@ from tensorsweep.errors import InputError, MissingDataError
 from tensorsweep.problems.api import Context
 from tensorsweep.problems.denoising.sources import NoisyImage
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.lowest, pytest.mark.filterwarnings("ignore")]
 STACK = np.random.default_rng(0).integers(0, 4096, (6, 8, 10)).astype(np.uint16)
 BYTES = (STACK >> 4).astype(np.uint8)
 RAMP = (np.arange(256) * np.array([[257], [100], [0]])).astype(np.uint16)
@@ -57,6 +57,11 @@ TIFFS = {
     "imagej, one look-up table": (BYTES[0], {"imagej": True, "colormap": RAMP}, (8, 10)),
     "imagej, 16-bit table": (STACK, {"imagej": True, "colormap": RAMP, **MICRONS}, (6, 8, 10)),
     "imagej, colour": (BYTES[:3].T, {"imagej": True, "resolution": (2, 2)}, (10, 8, 3)),
+    "imagej, labels": (
+        STACK[:2],
+        {"imagej": True, "metadata": {"Labels": ["a", "b"], "Ranges": (0.0, 9, 1, 8), "Info": "é"}},
+        (2, 8, 10),
+    ),
     "hyperstack": (STACK.reshape(3, 2, 8, 10), {"imagej": True}, (3, 2, 8, 10)),
     "table": (BYTES, {"colormap": RAMP}, (6, 8, 10)),
     "ome": (STACK[:2], {"ome": True, "metadata": OME}, (2, 8, 10)),

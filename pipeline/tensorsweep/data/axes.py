@@ -43,10 +43,15 @@ def sample_axis(variable: Variable, count: int, y_axes: tuple[str, ...], origin:
         found = list(range(min(3, len(shape) - 1), len(shape)))
     else:
         found = [k for k, name in enumerate(variable.axes) if name and name in y_axes]
-        found = found or _named(variable, _SAMPLES)
+        # In a recording, "sample" may name the points in time.
+        found = found or [
+            k
+            for k in _named(variable, _SAMPLES)
+            if shape[k] == count or k not in _named(variable, ("sample",))
+        ]
         if not found:
-            either_end = variable.column_major and shape[0] == shape[-1] == count
-            found = [0, len(shape) - 1] if either_end else [0]
+            doubtful = variable.column_major or 0 in _named(variable, (*_PLACES, *_COLOURS))
+            found = [0, len(shape) - 1] if doubtful and shape[0] == shape[-1] else [0]
     fitting = [k for k in found if shape[k] == count] or found[:1]
     if len(fitting) > 1:
         raise _ambiguous(variable, origin, f"its {count} samples", fitting)
@@ -62,10 +67,10 @@ def frame_axis(variable: Variable, colour: int | None, origin: str) -> int:
     if found := _named(variable, _FRAMES) or _named(variable, _SLICES):
         return max(found, key=shape.__getitem__)
     free = [k for k in others if k not in _named(variable, _PLACES) and shape[k] > 1] or others
-    if variable.column_major and len(shape) == 4 and shape[2] in (1, 3) and shape[3] not in (1, 3):
+    if variable.column_major and len(shape) == 4 and (colour == 2 or shape[2] == 1):
         return 3  # MATLAB's own layout of a movie
-    if variable.column_major and len(shape) == 3 and len(free) > 1:
-        raise _ambiguous(variable, origin, "its frames", [free[0], free[-1]])
+    if variable.column_major and ((len(shape) == 3 and len(free) > 1) or shape[2:] == (3, 3)):
+        raise _ambiguous(variable, origin, "its frames", [free[0], len(shape) - 1])
     if free[0] == channel_axis(variable):
         raise InputError(
             f"{origin} has {described(variable)}, which are channels and not frames; "
@@ -81,7 +86,9 @@ def colour_axis(variable: Variable, frames: bool = False) -> int | None:
         return None
     if found := [k for k in _named(variable, _COLOURS) if shape[k] in lengths]:
         return found[0]
-    places = (3, 2) if frames and variable.column_major else (len(shape) - 1,)
+    places: tuple[int, ...] = (len(shape) - 1,)
+    if frames and variable.column_major:
+        places = () if shape[2] == 1 else (3, 2)
     taken = _named(variable, (*_FRAMES, *_SLICES, *_PLACES))
     return next((k for k in places if shape[k] in lengths and k not in taken), None)
 

@@ -17,6 +17,8 @@ from tensorsweep.data.readers.tiff import TIFF_SUFFIXES, read_tiff
 from tensorsweep.data.variable import Variable
 from tensorsweep.errors import InputError
 
+_FIRST = (None, "first", 0)
+
 
 def read_frames(
     file: DataFile,
@@ -52,7 +54,7 @@ def _frames(file: DataFile, axis: int | str | None) -> Generator[np.ndarray, Non
     with reading(path, "frames"):
         if is_array(path):
             yield from _array_frames(file, axis)
-        elif axis not in (None, "first", 0) and suffix(path) not in TIFF_SUFFIXES:
+        elif axis not in _FIRST and suffix(path) not in TIFF_SUFFIXES:
             raise InputError(f"sample_axis is for an array or a TIFF stack, which {path} is not")
         elif path.is_dir():
             for member in image_files(path):
@@ -82,8 +84,10 @@ def _pages(path: Path, axis: int | str | None, alone: bool) -> Iterator[np.ndarr
             samples = values.ndim - 1 if series.colour or series.has_alpha else None
             if values.ndim > 2 + (samples is not None):
                 values = _frames_first(series.variable, axis, samples, str(path))
-            else:
+            elif axis in _FIRST:
                 values = values[None]
+            else:
+                raise InputError(f"each page of {path} is a frame; leave out sample_axis")
             yield from (_grey(series.image(picture)) for picture in values)
 
 

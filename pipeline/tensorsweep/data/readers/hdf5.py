@@ -66,7 +66,7 @@ def hdf5_files(path: Path, key: str | None) -> list[Path]:
     with _open(path) as file:
         # With no key, a netCDF file may hold coordinates beside its one variable.
         names = [_choose(file, path, key)] if key else _datasets(file, "", []).values()
-        return [found for name in names for found in _files_of(file, name)]
+        return [found for name in names if file.get(name) for found in _files_of(file, name)]
 
 
 def _open(path: Path) -> Any:

@@ -39,7 +39,10 @@ def pillow_pages(path: Path) -> Iterator[Image]:
             rotated = page.getexif().get(ExifTags.Base.Orientation, 1) != 1
             upright = ImageOps.exif_transpose(page) if rotated else page
             image = _from_pillow(upright, file.format).with_depth(bits)
-            yield replace(image, icc_profile=profile, dpi=page.info.get("dpi"))
+            across, down = map(float, page.info.get("dpi", (0, 0)))
+            yield replace(
+                image, icc_profile=profile, dpi=(across, down) if across * down > 0 else None
+            )
 
 
 def _from_pillow(page: Any, kind: str | None) -> Image:

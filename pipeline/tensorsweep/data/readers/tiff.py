@@ -140,14 +140,17 @@ def _calibration(file: Any, series: Any) -> dict[str, Any]:
         options |= {"planarconfig": page.planarconfig, "extrasamples": page.extrasamples or None}
     if tag := page.tags.get(_MAX_SAMPLE_VALUE):
         options["extratags"] = [(tag.code, tag.dtype, tag.count, tag.value, False)]
-    if series.kind == "ome":
+    is_plain = set(series.axes) <= set("TZCYXS")  # Micro-Manager writes both kinds, and more axes.
+    if series.kind == "ome" or (file.is_ome and is_plain):
         return options | {"ome": True, "metadata": _ome_metadata(file) | {"axes": series.axes}}
-    if series.kind == "imagej":
+    if series.kind == "imagej" or (file.is_imagej and is_plain):
         kept = {k: value for k, value in file.imagej_metadata.items() if k not in _IMAGEJ_COUNTS}
         return options | {"imagej": True, "metadata": kept | {"axes": series.axes}}
     if series.kind == "shaped":
         kept = {k: v for k, v in file.shaped_metadata[0].items() if k not in ("shape", "truncated")}
         return options | {"metadata": kept}
+    if not set(series.axes) <= set("IQYXS"):
+        return options | {"metadata": {"axes": series.axes}}
     return options | {"metadata": None, "description": page.description.encode() or None}
 
 

@@ -61,7 +61,7 @@ def checked(
         if not copies.any():
             raise InputError(f"all the samples in {origin} are equal, where they are used")
         pairs = listed([f"{names[k]} = {names[copies[k]]}" for k in later], 5)
-        notes.append(f"{len(later)} samples are copies ({pairs}); splits keep copies together.")
+        notes.append(f"Copies of other samples ({len(later)}): {pairs}. Splits keep them together.")
         columns["copies"] = copies
     return {"X": X, "y": y, "notes": np.array(["", *notes]), **columns}
 

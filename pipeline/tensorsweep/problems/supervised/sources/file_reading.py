@@ -71,6 +71,10 @@ def read_files(request: Request) -> Arrays:
     independent = request.duplicates == "independent"
     if "names" in arrays and not independent:
         notes += _add_ids(arrays, parts, by_file=_is_folder(request.x))
+    if len(parts) > 1:
+        own = arrays.get("names", [k for part in parts for k in range(len(part.X))])
+        sides = np.where(arrays["test"], "x_test", "x")
+        arrays["names"] = np.array([f"{a}[{b}]" for a, b in zip(sides, own, strict=True)])
     if request.mask is not None:
         mask = arrays["mask"] = read_mask(request.mask, geometry, describe(request.x))
         notes.append(f"The mask keeps {mask.sum()} of {mask.size} entries; the rest are set to 0.")
