@@ -310,7 +310,7 @@ def test_plain_hdf5_and_zarr_are_unpacked_and_white_is_no_fill():
     zarr.create_array("a.zarr", data=values, attributes=packing)
     for name in ("a.h5", "a.zarr"):
         np.testing.assert_array_equal(read(name), [1, np.nan])
-    xarray.Dataset({"X": ("n", np.uint16([60000, 65535]))}).to_netcdf("white.nc")
+    xarray.Dataset({"X": ("n", np.uint16([60000, 65535]))}).to_netcdf("white.nc", engine="h5netcdf")
     assert read("white.nc").tolist() == [60000, 65535]
 
 

@@ -45,6 +45,7 @@ TIFFS = {
     "three slices": (STACK[:3], {}, (3, 8, 10)),
     "four slices": (STACK[:4], {}, (4, 8, 10)),
     "four slices of bytes": (BYTES[:4], {}, (4, 8, 10)),
+    "four bands": (STACK[:4].T, {}, (10, 8, 4)),
     "three named slices": (BYTES[:3], {"metadata": {"axes": "ZYX"}}, (3, 8, 10)),
     "planes of colour": (BYTES[:3], {}, (8, 10, 3)),
     "deep planes of colour": (STACK[:3], {"metadata": None}, (8, 10, 3)),
@@ -101,7 +102,9 @@ def test_the_user_can_say_whether_planes_are_colours():
         assert read_image(Path(name), colour=True).pixels.shape == (8, 10, 3)
         assert read_image(Path(name), colour=False).pixels.shape == (3, 8, 10)
     for dims, colour in (("band", "y", "x"), True), (("y", "x", "z"), False):
-        xarray.Dataset({"X": (dims, BYTES[:3] if colour else BYTES[:3].T)}).to_netcdf("a.nc")
+        xarray.Dataset({"X": (dims, BYTES[:3] if colour else BYTES[:3].T)}).to_netcdf(
+            "a.nc", engine="h5netcdf"
+        )
         assert read_image(Path("a.nc")).colour == colour
 
 

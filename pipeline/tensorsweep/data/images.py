@@ -61,6 +61,11 @@ def _parts(path: Path, colour: bool | None) -> Iterator[Image]:
 
 def _from_series(path: Path, series: Series) -> Image:
     image = series.image(series.variable.values)
+    if image.colour and image.pixels.ndim > 3:
+        raise InputError(
+            f"{path} holds {image.pixels[..., 0, 0, 0].size} pictures in colour, which form no "
+            "grey volume; save one on its own, or save the stack in grey"
+        )
     if image.pixels.ndim - (image.channel_axis is not None) > 3:
         raise InputError(
             f"{path} has {described(series.variable)}, which form neither a picture nor a grey "

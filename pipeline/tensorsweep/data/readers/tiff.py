@@ -98,13 +98,16 @@ def _series(file: Any, series: Any, colour: bool | None) -> Series:
 
 
 def _holds_colours(file: Any, values: np.ndarray, axes: str) -> bool:
-    """Unless told otherwise, tifffile saves any three or four slices as planes of colour.
+    """Unless told otherwise, tifffile saves any three or four slices or bands as colours.
 
-    Such a file is taken for a stack, unless it has the 8 bits and the plain alpha of a photograph.
+    Planes in such a file are a stack, unless they have a photograph's 8 bits and plain alpha.
+    Interleaved samples are colours, unless they are deeper and a fourth one varies.
     """
-    if axes != "SYX" or not file.is_shaped or "axes" in file.shaped_metadata[0]:
+    if len(axes) > 3 or not file.is_shaped or "axes" in file.shaped_metadata[0]:
         return True
-    return values.dtype == np.uint8 and (len(values) == 3 or np.ptp(values[3]) == 0)
+    samples = np.moveaxis(values, axes.index("S"), 0)
+    evidence = values.dtype == np.uint8, len(samples) == 3 or np.ptp(samples[3]) == 0
+    return all(evidence) if axes == "SYX" else any(evidence)
 
 
 def _shows_measurements(file: Any, page: Any, values: np.ndarray) -> bool:
