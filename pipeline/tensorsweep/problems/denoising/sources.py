@@ -1,7 +1,6 @@
 """Clean images, named or the user's, with white Gaussian noise added once."""
 
 from collections.abc import Mapping
-from math import ceil
 from pathlib import Path
 from typing import Any, ClassVar, Literal, get_args
 
@@ -76,11 +75,11 @@ class Options(Source):
     def _check_depth(self, peak: float, top: float) -> None:
         image = self._image()
         if top <= CAMERA_PEAK and peak in (2**15 - 1, 2**16 - 1) and not isinstance(image, str):
-            bits = max(8, 2 * ceil(int(top).bit_length() / 2))
+            bits = 12 if top < 2**12 else 14
             raise InputError(
                 f"{image.path} can hold values up to {peak:g} but reaches only {top:g}, and does "
                 "not say how many bits it uses. The noise level and the PSNR depend on that: set "
-                f"peak: {2**bits - 1} if it has {bits}, or peak: {peak:g} if it is only dark"
+                f"peak: {2**bits - 1} if it has {bits} (and so on), or peak: {peak:g} if it is dark"
             )
 
     def _denoiser(self, context: Context, clean: Clean) -> Denoiser:
