@@ -56,11 +56,11 @@ def checked(
         columns["mask"], notes = used & columns.get("mask", True), notes + more
         gaps = [k for k, sample in enumerate(X) if missing_x == "mean" and np.isnan(sample).any()]
         columns |= {"gaps": np.array(gaps)} if gaps else {}
-    if not independent and (copies := first_copies(X)).tolist() != list(range(len(X))):
-        later = np.flatnonzero(copies != np.arange(len(X)))
+    copies = np.arange(len(X)) if independent else first_copies(X)
+    if len(later := np.flatnonzero(copies != np.arange(len(X)))):
         if not copies.any():
             raise InputError(f"all the samples in {origin} are equal, where they are used")
-        pairs = listed([f"{names[k]} = {names[copies[k]]}" for k in later], 5)
+        pairs = listed([f"{names[k]} = {names[copies[k]]}" for k in later.tolist()], 5)
         notes.append(f"Copies of other samples ({len(later)}): {pairs}. Splits keep them together.")
         columns["copies"] = copies
     return {"X": X, "y": y, "notes": np.array(["", *notes]), **columns}

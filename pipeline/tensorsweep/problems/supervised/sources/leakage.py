@@ -16,13 +16,17 @@ _IF_NOT = "If they are separate observations after all, set duplicates: independ
 def first_copies(X: np.ndarray) -> np.ndarray:
     """For each sample, the first that equals it, or equals it once it is saved as float32."""
     flat = X.reshape(len(X), -1)
-    places = np.random.default_rng(0).integers(flat.shape[1], size=min(_GLANCE, flat.shape[1]))
-    first = np.arange(len(X))
-    for alike in _equal_rows(flat[:, np.sort(places)], list(range(len(X))), np.float32):
-        for rows in _equal_rows(flat, alike, np.float32):
-            rounded = any(np.array_equal(_as(flat[k], np.float32), flat[k], True) for k in rows)
-            for same in [rows] if rounded else _equal_rows(flat, rows, np.float64):
-                first[same] = same[0]
+    rng, first = np.random.default_rng(0), np.arange(len(X))
+    places = np.unique(rng.integers(flat.shape[1], size=_GLANCE))
+    # Sums of integers, unlike those of floats, are the same in any order.
+    weights = rng.integers(2**63, size=len(places), dtype=np.uint64)
+    sums = np.einsum("nk,k", _as(flat.take(places, 1), np.float32).view(np.uint32), weights)
+    ordered = np.sort(sums)
+    alike = np.flatnonzero(np.isin(sums, ordered[1:][ordered[1:] == ordered[:-1]])).tolist()
+    for rows in _equal_rows(flat, alike, np.float32):
+        rounded = any(np.array_equal(_as(flat[k], np.float32), flat[k], True) for k in rows)
+        for same in [rows] if rounded else _equal_rows(flat, rows, np.float64):
+            first[same] = same[0]
     return first
 
 
@@ -36,7 +40,9 @@ def _equal_rows(flat: np.ndarray, rows: list[int], kind: type) -> list[list[int]
 def _as(values: np.ndarray, kind: type) -> np.ndarray:
     """With one zero and one NaN, so that equal values have equal bytes."""
     with np.errstate(over="ignore"):
-        return np.where(values == values, values + 0, np.nan).astype(kind)
+        plain: np.ndarray = np.add(values, 0, dtype=kind)
+    plain[np.isnan(plain)] = np.nan
+    return plain
 
 
 def split_groups(data: Arrays) -> np.ndarray | None:
