@@ -6,6 +6,7 @@ import sys
 from snakemake.utils import min_version
 
 from tensorsweep.workflow.launch import launch
+from tensorsweep.workflow.site import site_options
 
 min_version("9.0")
 
@@ -39,7 +40,7 @@ rule all:
 
 
 onerror:
-    LAUNCH.repeat_error()
+    LAUNCH.on_error()
 
 
 include: "workflow/rules/datasets.smk"

@@ -7,6 +7,10 @@ from pathlib import Path
 
 from tensorsweep.errors import InfeasibleError, InputError, SweepError
 
+INTERRUPTED = 130
+"""The shell's exit status for Ctrl-C."""
+STOPPED = "Stopped; finished runs are kept, and the same command resumes."
+
 
 @contextmanager
 def exit_on_error(copy: Path | None = None) -> Iterator[None]:

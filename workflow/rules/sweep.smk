@@ -11,7 +11,8 @@ rule sweep:
         "logs/sweep.log",
     params:
         step=STEP,
+        site=lambda wildcards, resources: shlex.join(site_options(resources)),
     conda:
         NO_SEPARATE_ENVIRONMENT
     shell:
-        "{params.step} sweep {output.marker:q} --cores {threads} --dask {resources.dask:q} --log {log:q}"
+        "{params.step} sweep {output.marker:q} --cores {threads} --dask {resources.dask:q} --site={params.site:q} --log {log:q}"

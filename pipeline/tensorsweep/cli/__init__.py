@@ -5,7 +5,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from tensorsweep.exits import exit_on_error
+from tensorsweep.exits import INTERRUPTED, exit_on_error
 
 COMMANDS = (
     "init",
@@ -41,4 +41,4 @@ def main(argv: Sequence[str] | None = None) -> int:
             return arguments.main(arguments)
     except KeyboardInterrupt:
         print(file=sys.stderr)
-        return 130
+        return INTERRUPTED

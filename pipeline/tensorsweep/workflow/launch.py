@@ -40,6 +40,7 @@ from tensorsweep.sweep.planning.plan import (
 from tensorsweep.sweep.planning.planner import make_plan
 from tensorsweep.sweep.planning.workload import check_names, find_workload
 from tensorsweep.workflow import SHIPPED
+from tensorsweep.workflow.interrupt import exit_if_interrupted, stop_quietly_on_interrupt
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,9 @@ class Launch:
     aggregated: str
     reported: str
 
-    def repeat_error(self) -> None:
+    def on_error(self) -> None:
         """Show why a step failed. Under SLURM, the step itself could only tell its job's log."""
+        exit_if_interrupted()
         with suppress(OSError):
             print(Path(self.state, "last-error").read_text(), file=sys.stderr)
 
@@ -73,6 +75,7 @@ def launch(config: Mapping[str, Any], files: Sequence[Path], main: bool) -> Laun
         state = STATE / digest(os.path.relpath(path), quick)
         if not main:
             return Launch(**json.loads((state / "launch.json").read_text()))
+        stop_quietly_on_interrupt(_release_lock)
         plan = make_plan(path, quick)
         _check_overrides(config, path, bool(files))
         _hold_lock()
@@ -112,6 +115,12 @@ def _check_overrides(config: Mapping[str, Any], path: Path, from_file: bool) -> 
 @cache
 def _hold_lock() -> IO[str]:
     return locks.acquire(LAUNCH_LOCK, patience=2.0)
+
+
+def _release_lock() -> None:
+    """A sweep stops when it sees that the lock has been let go."""
+    if _hold_lock.cache_info().currsize:
+        _hold_lock().close()
 
 
 def _prepare(plan: Plan, state: Path) -> Launch:

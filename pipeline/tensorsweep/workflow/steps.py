@@ -6,18 +6,19 @@ Each step imports what it needs, so that none pays for another's libraries.
 import argparse
 import logging
 import platform
+import shlex
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tensorsweep.exits import exit_on_error
+from tensorsweep.exits import INTERRUPTED, STOPPED, exit_on_error
 
 logger = logging.getLogger(__name__)
 
 
-def run_step(step: str, marker: Path, cores: int, dask: str) -> str:
+def run_step(step: str, marker: Path, cores: int, dask: str, site: str) -> str:
     """Do a step, and return the text of its marker."""
     from tensorsweep.workflow.launch import read_plan, receipt
 
@@ -30,10 +31,17 @@ def run_step(step: str, marker: Path, cores: int, dask: str) -> str:
         write_store(plan, next(one for one in plan.active if one.name == name))
         return ""
     if step == "sweep":
-        from tensorsweep.sweep.config.schema import Cluster
+        from tensorsweep.sweep.config.cluster import Cluster
         from tensorsweep.sweep.execution.sweep import sweep
 
-        return "\n".join(sweep(plan, plan.cluster or Cluster.model_validate(dask), cores))
+        cluster = (plan.cluster or Cluster()).under_profile(dask, shlex.split(site))
+        if cluster.kind != "slurm" and cluster.job_options:
+            print(
+                f"Not on SLURM, so these keys of cluster are unused: "
+                f"{', '.join(cluster.job_options)}. For SLURM, give --profile slurm.",
+                file=sys.stderr,
+            )
+        return "\n".join(sweep(plan, cluster, cores))
     if step == "aggregate":
         from tensorsweep.sweep.ledger.segments import Ledger
         from tensorsweep.sweep.planning.plan import LEDGER
@@ -60,6 +68,9 @@ def logged(step: str, log: Path) -> Iterator[None]:
     logger.info("Step %s started on %s, with %s", step, platform.node(), sys.executable)
     try:
         yield
+    except KeyboardInterrupt:
+        logger.info(STOPPED)
+        raise
     except Exception:
         logger.exception("Step %s failed", step)
         raise
@@ -72,6 +83,7 @@ def main() -> None:
     parser.add_argument("marker", type=Path)
     parser.add_argument("--cores", type=int, default=1)
     parser.add_argument("--dask", default="local", help="the cluster, if the config names none")
+    parser.add_argument("--site", default="", help="the profile's options for the workers' jobs")
     parser.add_argument("--log", type=Path, required=True)
     arguments = parser.parse_args()
     if arguments.step == "verdict":
@@ -82,9 +94,15 @@ def main() -> None:
             sys.exit(f"Error: some runs failed; the same command retries them.\n{failures}")
         return
     last_error = arguments.marker.with_name("last-error")
-    with exit_on_error(last_error), logged(arguments.step, arguments.log):
-        text = run_step(arguments.step, arguments.marker, arguments.cores, arguments.dask)
-        arguments.marker.write_text(text)
+    try:
+        with exit_on_error(last_error), logged(arguments.step, arguments.log):
+            text = run_step(
+                arguments.step, arguments.marker, arguments.cores, arguments.dask, arguments.site
+            )
+            arguments.marker.write_text(text)
+    except KeyboardInterrupt:
+        last_error.write_text(STOPPED)  # for Snakemake to show, unless it was stopped too
+        sys.exit(INTERRUPTED)
 
 
 if __name__ == "__main__":

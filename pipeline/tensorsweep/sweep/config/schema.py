@@ -2,12 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import (
-    BaseModel,
     ByteSize,
-    ConfigDict,
     Field,
     PositiveFloat,
     PositiveInt,
@@ -21,6 +19,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from tensorsweep.errors import InputError
 from tensorsweep.results.meta import Figure, Model, Reference, Success
+from tensorsweep.sweep.config.cluster import Cluster
 from tensorsweep.sweep.config.mistakes import at, explain
 
 SAFE_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}"
@@ -72,45 +71,6 @@ class Storage(Model):
         description="For the fits that new metrics are computed from.",
     )
     draws_budget: ByteSize = ByteSize(64_000_000)
-
-
-class Cluster(BaseModel):
-    """Where runs are computed. For `slurm`, any further key is an option of dask-jobqueue."""
-
-    model_config = ConfigDict(extra="allow", frozen=True)
-
-    kind: Literal["local", "slurm", "attach"] = "local"
-    address: str | None = Field(
-        default=None, description="A running scheduler, such as tls://host:8786."
-    )
-    workers: PositiveInt | None = Field(
-        default=None, description="Local workers; by default --cores."
-    )
-    jobs: PositiveInt = Field(default=16, description="The most SLURM jobs at once.")
-    threads: PositiveInt = Field(default=1, description="BLAS threads for each run.")
-    memory: ByteSize | None = Field(default=None, description="For each local worker or SLURM job.")
-    host: str | None = Field(
-        default=None, description="The name under which jobs reach the scheduler."
-    )
-    dashboard: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_address(cls, value: Any) -> Any:
-        value = {"kind": value} if isinstance(value, str) else value
-        if isinstance(value, dict) and ":" in str(value.get("kind")):
-            return {**value, "kind": "attach", "address": value["kind"]}
-        if isinstance(value, dict) and "address" in value:
-            return {"kind": "attach", **value}
-        return value
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if (self.kind == "attach") != (self.address is not None):
-            raise ValueError("give either a kind (local or slurm) or an address")
-        if self.model_extra and self.kind != "slurm":
-            raise ValueError(f"{next(iter(self.model_extra))!r} is no option of this kind")
-        return self
 
 
 class Experiment(Model):

@@ -169,6 +169,6 @@ def _stop_requests() -> Callable[[], None]:
             if locks.holder(LAUNCH_LOCK) != launcher:
                 signalled.append(signal.SIGHUP)
         if signalled:
-            raise SweepError("stopped; finished runs are kept, and the same command resumes")
+            raise KeyboardInterrupt
 
     return check

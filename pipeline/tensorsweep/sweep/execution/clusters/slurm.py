@@ -1,73 +1,74 @@
-"""Workers as SLURM jobs, with a watchdog: dask-jobqueue alone waits for ever on a failed job."""
+"""One Dask worker in each SLURM job.
+
+dask-jobqueue starts the scheduler and writes the job script. The jobs are submitted here, since
+it would wait for ever on one that fails, and give up at the first hiccup of sbatch.
+"""
 
 import logging
 import os
-import secrets
 import shlex
+import signal
 import socket
 import sys
-import time
 from collections.abc import Collection
 from contextlib import ExitStack
+from math import ceil
 from pathlib import Path
-from shutil import which
 from typing import Any
 
-from dask_jobqueue import SLURMCluster
+import dask
 from distributed import Client
-from distributed.core import Status
 
-from tensorsweep.errors import InputError, SweepError
-from tensorsweep.sweep.config.schema import Cluster
-from tensorsweep.sweep.execution.clusters.jobs import Job, cancel_at_exit, refresh
-from tensorsweep.sweep.execution.clusters.pools import LOOPBACK, Pool
-from tensorsweep.sweep.planning.plan import LOGS, STATE
-from tensorsweep.sweep.wording import plural
+from tensorsweep.errors import InputError
+from tensorsweep.sweep.config.cluster import Cluster
+from tensorsweep.sweep.execution.clusters.batch import Batch, log_tail
+from tensorsweep.sweep.execution.clusters.jobs import WORKER_PREFIX, WorkerJobs
+from tensorsweep.sweep.execution.clusters.pools import LOOPBACK, WALL_TIME, Pool
+from tensorsweep.sweep.planning.plan import BASE_MEMORY, LOGS, STATE
 
-POLL_SECONDS = 3.0
-IDLE_SECONDS = 60.0
-MAX_FAILED_STARTS = 3
-MAX_REFUSALS = 100
-DEFAULTS: dict[str, Any] = {"walltime": "04:00:00", "death_timeout": 60}
-MIN_MEMORY = 4_000_000_000
-
-
-def _lines(value: str | list[str]) -> list[str]:
-    return [value] if isinstance(value, str) else value
+DEFAULTS: dict[str, Any] = {"walltime": "04:00:00", "death_timeout": 60, "nanny": False}
+MIN_SLOT_MEMORY = 4_000_000_000
+MEMORY_MARGIN = 1.5
+"""What a slot asks for, in times the estimate for the largest run."""
 
 
 class SlurmPool(Pool):
     def __init__(self, cluster: Cluster, need: int) -> None:
         """`need` is the memory of the largest run, which sizes the jobs unless the config does."""
         super().__init__(cluster)
-        extra = {key.replace("-", "_"): value for key, value in (cluster.model_extra or {}).items()}
-        self._options: dict[str, Any] = DEFAULTS | {"cores": cluster.threads} | extra
-        self._per_job = max(1, int(self._options["cores"]) // cluster.threads)
-        memory = cluster.memory or self._per_job * max(MIN_MEMORY, int(1.5 * need))
-        self._options = {"processes": 1, "memory": str(int(memory))} | self._options
-        self.run_memory = memory // self._per_job
-        self._logs = Path(str(self._options.pop("log_directory", LOGS / "slurm")))
-        self._name = f"{self._options.pop('job_name', 'tensorsweep')}-{secrets.token_hex(4)}"
-        self._jobs: dict[str, Job] = {}
-        self._submitted = 0
-        self._failed_starts = self._refusals = 0
-        self._next_poll = 0.0
+        self._options: dict[str, Any] = DEFAULTS | {"cores": cluster.threads} | cluster.job_options
+        self._slots = self._options["cores"] // cluster.threads
+        generous = int(MEMORY_MARGIN * need)
+        memory = int(cluster.memory or self._slots * max(MIN_SLOT_MEMORY, generous))
+        self._options |= {"processes": 1, "memory": str(memory)}
+        # A run has its slot's share. Runs that are known to need more get it, and take turns.
+        self.run_memory = min(memory, max(memory // self._slots, generous))
+        self.shared_memory = memory - BASE_MEMORY  # less the worker's own
 
     def start(self, stack: ExitStack) -> None:
-        if not which("sbatch"):
-            raise SweepError("cluster.kind is slurm, but there is no sbatch on this machine")
-        cancel_at_exit(self._name, stack)
-        # A driver that is itself a job must not pass its own allocation on to the workers.
-        for variable in list(os.environ):
-            if variable.startswith(("SLURM_MEM", "SLURM_CPU")):
-                del os.environ[variable]
+        prefix = self._options.get("job_name", "tensorsweep")
+        batch = stack.enter_context(Batch(prefix, STATE / "slurm-jobs"))
+        logs = Path(self._options.get("log_directory", LOGS / "slurm"))
+        slurm_cluster = _import_slurm_cluster()
+        arguments = self._arguments(self._private(stack))
         try:
-            self._cluster = SLURMCluster(**self._arguments(self._private(stack)))
+            dask_cluster = slurm_cluster(
+                **arguments | {"job_name": batch.name, "log_directory": str(logs)}
+            )
         except (ValueError, RuntimeError, OSError) as error:
             cause = str(error).partition(". Very likely")[0]
             raise InputError(f"cluster: cannot start the scheduler: {cause}") from None
-        stack.enter_context(self._cluster)
-        self.client = stack.enter_context(Client(self._cluster, direct_to_workers=True))
+        stack.enter_context(dask_cluster)
+        self.client = stack.enter_context(Client(dask_cluster, direct_to_workers=True))
+        address = dask_cluster.scheduler.contact_address or dask_cluster.scheduler_address
+        written = dask_cluster.job_script().replace(dask_cluster.scheduler.address, address)
+        shebang, _, body = written.partition("\n")
+        # Of two directives the later counts, so the config's own options win over these.
+        first = shlex.join(["--no-requeue", *self.cluster.site_options])
+        script = f"{shebang}\n#SBATCH {first}\n{body}"
+        self._jobs = stack.enter_context(
+            WorkerJobs(batch, script, logs, self.cluster.jobs, address)
+        )
 
     def _arguments(self, private: dict[str, Any]) -> dict[str, Any]:
         given = self._options
@@ -82,109 +83,49 @@ class SlurmPool(Pool):
             "python": shlex.quote(sys.executable),
             "silence_logs": logging.CRITICAL,
         }
-        return (
-            defaults
-            | given
-            | {
-                "job_name": self._name,
-                "log_directory": str(self._logs),
-                "scheduler_options": scheduler,
-                "job_script_prologue": [
-                    *_lines(given.get("job_script_prologue", [])),
-                    "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'",
-                    f"cd {shlex.quote(os.getcwd())}",
-                ],
-                "worker_extra_args": [
-                    f"--no-dashboard --dashboard-address {LOOPBACK}:0",
-                    *_lines(given.get("worker_extra_args", [])),
-                ],
-            }
-        )
+        ours = {
+            "scheduler_options": scheduler,
+            "job_script_prologue": [
+                *self._lines("job_script_prologue"),
+                "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'",
+                f"cd {shlex.quote(os.getcwd())}",
+            ],
+            "worker_extra_args": [
+                f"--no-dashboard --dashboard-address {LOOPBACK}:0",
+                *self._lines("worker_extra_args"),
+                f"--name {WORKER_PREFIX}$SLURM_JOB_ID",
+            ],
+        }
+        return defaults | given | ours
 
-    def maintain(self, wanted: int, workers: Collection[str], busy: Collection[str]) -> str:
-        now = time.monotonic()
-        for name in workers:
-            if job := self._job_of(name):
-                if job.busy is None:
-                    self._failed_starts = 0
-                job.heard, job.busy = now, now if name in busy or job.busy is None else job.busy
-        if now > self._next_poll:
-            self._next_poll = now + POLL_SECONDS
-            refresh(self._name, self._jobs.values())
-            self._resize(min(self.cluster.jobs, -(-wanted // self._per_job)), now)
-        if waiting := [job for job in self._jobs.values() if job.state == "PENDING"]:
-            why = "" if waiting[0].reason in ("", "None") else f" ({waiting[0].reason})"
-            return f"{plural(len(waiting), 'job')} waiting in the queue{why}"
-        return "" if workers else "waiting for jobs to start"
+    def _lines(self, option: str) -> list[str]:
+        """From the config, or else from the site's or the user's settings for dask-jobqueue."""
+        return self._options.get(option) or dask.config.get(f"jobqueue.slurm.{option}") or []
+
+    def maintain(self, wanted: int, responsive: Collection[str], busy: Collection[str]) -> str:
+        return self._jobs.report(ceil(wanted / self._slots), responsive, busy)
 
     def why_lost(self, worker: str) -> str:
-        if (job := self._job_of(worker)) is None:
-            return super().why_lost(worker)
-        for _ in range(10):  # the worker goes a moment before SLURM says why
-            refresh(self._name, [job])
-            if job.state not in ("RUNNING", "COMPLETING"):
-                break
-            time.sleep(0.3)
-        if job.state == "TIMEOUT" or "DUE TO TIME LIMIT" in job.log_tail(50):
+        number = worker.removeprefix(WORKER_PREFIX)
+        if not (state := self._jobs.state(number)):
+            return ""
+        # SLURM writes its reason in the log before it stops the job, and squeue is asked later.
+        log = self._jobs.log(number)
+        tail = log_tail(log, 200)
+        if state == "TIMEOUT" or "DUE TO TIME LIMIT" in tail:
             limit = self._options["walltime"]
-            cause = f"it ran past its job's wall time of {limit}; raise cluster.walltime"
+            cause = f"it ran past its job's {WALL_TIME} of {limit}; raise cluster.walltime"
+        elif state == "OUT_OF_MEMORY" or "oom-kill" in tail.replace("_", "-"):
+            cause = "its job ran out of memory; raise cluster.memory"
         else:
-            cause = f"its worker was lost, and SLURM job {job.id} is {job.state}"
-        return f"{cause}; see {job.log}"
+            cause = f"the worker of SLURM job {number} was lost"
+        return f"{cause}; see {log}"
 
-    def _job_of(self, worker: str) -> Job | None:
-        """A job with several processes numbers their names."""
-        return self._jobs.get(worker) or self._jobs.get(worker.rpartition("-")[0])
 
-    def _resize(self, wanted: int, now: float) -> None:
-        for job in self._jobs.values():
-            self._check_start(job)
-        alive = {name: job for name, job in self._jobs.items() if not job.over}
-        spare = [name for name, job in alive.items() if job.state == "PENDING"]
-        spare += [k for k, job in alive.items() if job.busy and now > job.busy + IDLE_SECONDS]
-        for name in spare[: max(len(alive) - wanted, 0)]:
-            del alive[name]
-        self._jobs = alive
-        refusal = self._cluster.sync(self._scale, wanted)
-        self._refusals = self._refusals + 1 if refusal else 0
-        # A limit on jobs or a busy controller is no reason to stop a sweep that is under way.
-        if not self._jobs and self._refusals > (MAX_REFUSALS if self._submitted else 0):
-            raise SweepError(f"SLURM refused a job ({refusal}); check the options under cluster")
+def _import_slurm_cluster() -> Any:
+    """Importing dask-jobqueue makes Ctrl-C call sys.exit()."""
+    handler = signal.getsignal(signal.SIGINT)
+    from dask_jobqueue import SLURMCluster
 
-    async def _scale(self, wanted: int) -> str:
-        """Cancel the jobs that were given up, and submit more. Returns any refusal by sbatch."""
-        cluster = self._cluster
-        # Dask itself cancels a job whose worker stays away, and would then submit it again unseen.
-        self._jobs = {name: job for name, job in self._jobs.items() if name in cluster.workers}
-        await cluster.scale_down([name for name in cluster.worker_spec if name not in self._jobs])
-        while len(self._jobs) < wanted:
-            # Dask would reuse a lost job's name, and then mistake the new job for it.
-            name = f"{self._name}-{self._submitted}"
-            cluster.worker_spec[name] = cluster.new_spec
-            try:
-                await cluster
-            except RuntimeError as error:
-                cluster.worker_spec.pop(name)
-                cluster.workers.pop(name).status = Status.failed
-                return " ".join(str(error).rpartition("stderr:")[2].split())
-            number = cluster.workers[name].job_id
-            self._jobs[name] = Job(number, self._logs / f"{self._name}-{number}.err")
-            self._submitted += 1
-        return ""
-
-    def _check_start(self, job: Job) -> None:
-        """Raise if jobs can evidently never work."""
-        if job.never_starts:
-            raise SweepError(
-                f"SLURM will never start job {job.id} ({job.reason}); "
-                "change walltime, memory, queue or account under cluster"
-            )
-        if job.over and job.busy is None and job.state not in ("CANCELLED", "PREEMPTED"):
-            self._failed_starts += 1
-        if self._failed_starts < MAX_FAILED_STARTS:
-            return
-        cause = f"fail at start ({job.state}: {job.log_tail() or 'no output'})"
-        if job.silent or any(word in job.log_tail(200) for word in ("Timed out", "timeout")):
-            address = self._cluster.scheduler_address
-            cause = f"cannot reach the scheduler at {address}; set host or interface under cluster"
-        raise SweepError(f"SLURM jobs {cause}; see {job.log}")
+    signal.signal(signal.SIGINT, handler)
+    return SLURMCluster
