@@ -144,7 +144,9 @@ class WorkerJobs:
                 )
 
     def _drop(self, number: str, failed: bool) -> None:
-        if not self._alive.pop(number).connected and failed:
+        if self._alive.pop(number).connected:
+            self._failed_starts = []  # a node that is known to work is free again
+        elif failed:
             self._failed_starts.append(number)
 
     def _cancel_useless(self) -> None:
