@@ -39,6 +39,10 @@ rule all:
         "{params.step} verdict {input.swept:q} --log {log:q}"
 
 
+onsuccess:
+    LAUNCH.on_success()
+
+
 onerror:
     LAUNCH.on_error()
 

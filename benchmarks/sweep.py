@@ -4,6 +4,7 @@ The cost of an extra run is the difference in CPU time between two sweeps of dif
 all processes and all steps from planning to the report, divided by the difference in runs.
 """
 
+import ctypes
 import json
 import os
 import shutil
@@ -21,9 +22,10 @@ import psutil
 
 from benchmarks.harness import Row
 from tensorsweep.sweep.ledger.segments import Ledger
-from tensorsweep.sweep.planning.plan import LEDGER
+from tensorsweep.sweep.places import LEDGER
 from tensorsweep.workflow import SHIPPED
 
+PR_SET_CHILD_SUBREAPER = 36
 XYZPY = """
 import sys, xyzpy
 def empty(instance, setting):
@@ -32,14 +34,6 @@ crop = xyzpy.Crop(fn=empty, name="crop", batchsize=1)
 crop.sow_combos({"instance": range(int(sys.argv[1]) // 100), "setting": range(100)}, verbosity=0)
 crop.grow_missing(verbosity=0)
 crop.reap()
-"""
-IDLE = """
-import time
-from my_solver import Ridge
-class Idle(Ridge):
-    def fit(self, X, y):
-        time.sleep(1.01)
-        super().fit(X, y)
 """
 BENCHOPT = {
     "objective.py": """
@@ -77,38 +71,36 @@ class Usage:
     cpu: float
     wall: float
     memory: int
-    driver_cpu: float
 
     def __str__(self) -> str:
         return f"{self.wall:.0f} s on the clock, peak {self.memory / 1e9:.2f} GB in all processes"
 
 
 def measure(command: list[str], folder: str | Path, **env: str) -> Usage:
-    """Run a command, and add up its whole tree of processes, the killed ones included."""
-    began, cpu, memory, driver = time.monotonic(), {}, 0, 0.0
+    """Run a command, and add up its whole tree of processes, those that outlive it included."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+    began, before, memory = time.monotonic(), sum(os.times()[2:4]), 0
     quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = psutil.Popen(command, cwd=folder, env=os.environ | env, **quiet)
     while process.poll() is None:
-        resident = 0
         with suppress(psutil.Error):
-            for member in [process, *process.children(recursive=True)]:
-                with suppress(psutil.Error):
-                    cpu[member.pid] = sum(member.cpu_times()[:2])
-                    resident += member.memory_info().rss
-                    if "sweep" in member.cmdline():
-                        driver = max(driver, cpu[member.pid])
-        memory = max(memory, resident)
-        time.sleep(0.05)
+            members = [process, *process.children(recursive=True)]
+            memory = max(memory, sum(member.memory_full_info().pss for member in members))
+        time.sleep(0.2)
+    wall = time.monotonic() - began
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
     if process.returncode:
         raise RuntimeError(f"{command} failed in {folder}")
-    return Usage(sum(cpu.values()), time.monotonic() - began, memory, driver)
+    return Usage(sum(os.times()[2:4]) - before, wall, memory)
 
 
 def tensorsweep(folder: str | Path, command: str = "run", *more: str) -> Usage:
     return measure([sys.executable, "-m", "tensorsweep", command, *more], folder)
 
 
-def prepare(folder: str, experiment: dict[str, Any], **cluster: int) -> str:
+def prepare(folder: str, experiment: dict[str, Any], **cluster: object) -> str:
     shutil.copy(SHIPPED / "config/starter/my_solver.py", folder)
     Path(folder, "sweep.yaml").write_text(
         json.dumps({"cluster": cluster, "experiments": {"e": experiment}})
@@ -173,8 +165,7 @@ def scaling() -> Iterator[Row]:
     for step, (small, large) in usages.items():
         note = str(large)
         if step == "run":
-            rate = 900_000 / (large.driver_cpu - small.driver_cpu)
-            note += f"; {count} files; the driver handles {rate:,.0f} runs a CPU-second"
+            note += f"; {count} files"
         yield Row(f"`{step}`", "1,000,000 runs", large.cpu, "100,000 runs", small.cpu, note)
 
 
@@ -203,24 +194,8 @@ def parallel() -> Iterator[Row]:
         yield Row(f"two workers, {part}", "600 TPGD and PGD-Tucker runs", two, "one", one, note)
 
 
-def driver() -> Iterator[Row]:
-    """Runs that sleep for a second are a task each, so this is the driver's cost for a task."""
-    usages = []
-    for count in (40, 200):
-        with TemporaryDirectory() as folder:
-            Path(folder, "idle.py").write_text(IDLE)
-            experiment = tiny(count, 1) | {"solvers": {"idle": {"use": "idle.py:Idle"}}}
-            usages.append(tensorsweep(prepare(folder, experiment, workers=8)))
-    seconds = (usages[1].driver_cpu - usages[0].driver_cpu) / 160
-    note = f"so it could feed {1 / seconds:,.0f} workers"
-    yield Row(
-        "the driver's work for a task", "8 workers, runs of 1 s", seconds, "the task", 1, note
-    )
-
-
 def rows(large: bool) -> Iterator[Row]:
     yield from overhead()
     if large:
         yield from scaling()
         yield from parallel()
-        yield from driver()

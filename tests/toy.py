@@ -57,7 +57,7 @@ class Mean:
         if self.sleep:
             time.sleep(self.sleep)
         self.level_ = values.mean() * (1 - self.shrink)
-        if self.fault != "none" and not os.path.exists("cured"):
+        if self.fault != "none" and not os.access("cured", os.F_OK):
             getattr(self, self.fault)(values)
 
     def raises(self, values):

@@ -54,10 +54,13 @@ def test_a_run_too_large_for_a_worker_is_refused_up_front(project):
 
 def test_runs_that_do_not_fit_in_memory_together_take_turns(project):
     large = int(0.6 * psutil.virtual_memory().total)
-    project.write(toy(data={"nbytes": large}, solvers={"mean": {"sleep": 2.1}}, replicates=3))
-    project.sweep(cores=2)
-    first, second, third = (batch.time for batch in project.ledger().batches)
-    assert min(second - first, third - second) > 2
+    (project.folder / "alone.py").write_text(
+        "import os, time\nclass Solver:\n def fit(self, _):\n"
+        "  os.mkdir('busy'); time.sleep(1); os.rmdir('busy'); self.level_ = 0"
+    )
+    solvers = {"alone": {"use": "alone.py:Solver"}}
+    project.write(toy(data={"nbytes": large}, solvers=solvers, replicates=3))
+    assert "computed 3 ok" in project.sweep(cores=2)
 
 
 def test_a_full_disk_ends_in_a_message_and_the_sweep_resumes(project):

@@ -4,11 +4,10 @@ import shutil
 
 import numpy as np
 import pytest
-import xarray as xr
 from tests.support import ROOT
 
 import tensorsweep
-from tensorsweep.sweep.datasets.store import Store
+from tensorsweep.sweep.datasets.store import checksum
 
 NAMES = ("grid", "classes", "search", "completion")
 
@@ -24,10 +23,11 @@ def test_every_store_opens_whole(released):
     assert (len(ledger.runs), ledger.damage) == (8 + 2 + 12 + 1, [])
     for name in NAMES:
         assert tensorsweep.load(name).data.equals(released.open(name))
-        store = Store(f"results/datasets/{name}.zarr")
+        store = released.open(f"datasets/{name}")
         assert store.recipes
-        assert all(store.draw(recipe, 0) is not None for recipe in store.recipes)
-        assert xr.open_zarr(store.path).load().data_vars
+        for entry in store.recipes.values():
+            first = store[entry["array"][0]].values[: entry["chunk"]]
+            assert checksum(first) == entry["checksums"][0]
     assert tensorsweep.load("grid").estimate(solver="mine", n_samples=20)["coef"].shape == (4, 3)
 
 

@@ -1,9 +1,9 @@
 rule aggregate:
-    """Read the ledger once, and write each experiment's labelled dataset."""
+    """Read the ledger once, and write the labelled dataset of each experiment that has changed."""
     input:
         swept=LAUNCH.swept,
     output:
-        results=[directory(f"results/{name}.zarr") for name in LAUNCH.names],
+        results=[directory(f"results/{name}.zarr") for name in LAUNCH.stale_results],
         marker=LAUNCH.aggregated,
     log:
         "logs/aggregate.log",

@@ -1,9 +1,9 @@
 rule report:
-    """Write each experiment's page and figures, and the index that configs share."""
+    """Write the pages and figures that are out of date, and the index that configs share."""
     input:
         aggregated=LAUNCH.aggregated,
     output:
-        pages=expand("reports/{name}.html", name=LAUNCH.names),
+        pages=expand("reports/{name}.html", name=LAUNCH.stale_pages),
         marker=LAUNCH.reported,
     threads: workflow.cores
     log:

@@ -38,7 +38,7 @@ def add_cores(parser: argparse.ArgumentParser) -> None:
 
 def plan_and_ledger(arguments: argparse.Namespace) -> tuple["Plan", "Ledger"]:
     from tensorsweep.sweep.ledger.segments import Ledger
-    from tensorsweep.sweep.planning.plan import LEDGER
+    from tensorsweep.sweep.places import LEDGER
     from tensorsweep.sweep.planning.planner import make_plan
 
     return make_plan(arguments.config, arguments.quick), Ledger(LEDGER)

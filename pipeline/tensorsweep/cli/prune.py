@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.sweep.ledger.prune import remove, select
     from tensorsweep.sweep.ledger.segments import Writer
-    from tensorsweep.sweep.planning.plan import LEDGER
+    from tensorsweep.sweep.places import LEDGER
     from tensorsweep.sweep.planning.planner import make_plan
     from tensorsweep.sweep.wording import plural
 

@@ -18,9 +18,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_cores(parser)
     parser.set_defaults(cores=None)  # a profile may set them
     parser.add_argument("--profile", help="`slurm`, or the folder of a Snakemake profile")
+    parser.add_argument(
+        "--watch", action="store_true", help="run again on every save; open pages reload themselves"
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
+    from tensorsweep.workflow.launch import is_unchanged, start_parent
+    from tensorsweep.workflow.watch import Watcher
+
+    if arguments.watch:
+        if arguments.profile or arguments.rest:
+            raise InputError("--watch runs on this machine, and takes no options for Snakemake")
+        Watcher(arguments.config, arguments.quick, arguments.cores or every_core()).run()
     for word in arguments.rest:
         if word.startswith(("--config", "-C")):
             raise InputError(
@@ -46,5 +56,7 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.cores or not arguments.profile:
         command += ["--cores", str(arguments.cores or every_core())]
     command += ["--workflow-profile", str(profile), *arguments.rest]
+    if not is_unchanged(arguments.config, arguments.quick):
+        start_parent(arguments.config, arguments.quick)  # it loads while Snakemake does
     # Become Snakemake, so that a signal to this command reaches it.
     os.execv(sys.executable, command)

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.results.status import Status
     from tensorsweep.sweep.locks import holder
-    from tensorsweep.sweep.planning.plan import LAUNCH_LOCK, LEDGER, LOGS
+    from tensorsweep.sweep.places import LAUNCH_LOCK, LEDGER, LOGS
     from tensorsweep.sweep.planning.workload import find_workload
     from tensorsweep.sweep.wording import plural
 

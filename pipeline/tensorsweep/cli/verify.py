@@ -28,7 +28,7 @@ def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.sweep.ledger.prune import remove
     from tensorsweep.sweep.ledger.records import Verification
     from tensorsweep.sweep.ledger.segments import Writer
-    from tensorsweep.sweep.planning.plan import LEDGER
+    from tensorsweep.sweep.places import LEDGER
     from tensorsweep.sweep.planning.planner import make_plan
     from tensorsweep.sweep.wording import plural
     from tensorsweep.workflow.outputs import write_datasets, write_reports

@@ -24,6 +24,7 @@ VARIABLES = {
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
 }
+SHARED = "TENSORSWEEP_WARM_PARENT"
 MAX_FOLDER_LENGTH = 70
 """A socket's whole path is limited to about a hundred bytes."""
 
@@ -31,6 +32,16 @@ MAX_FOLDER_LENGTH = 70
 def variables(threads: int) -> dict[str, str]:
     """This process's environment, as a process that computes on `threads` threads needs it."""
     return os.environ | VARIABLES | dict.fromkeys(THREAD_VARIABLES, str(threads))
+
+
+def shared_address(owner: int | None = None) -> str:
+    """Of the parent that this command has started, unless we are now in another job or Python."""
+    place, pid, address = json.loads(os.environ.get(SHARED, "[0, 0, 0]"))
+    return address if place == _place() and owner in (None, pid) and os.path.exists(address) else ""
+
+
+def _place() -> list[str]:
+    return [os.environ.get("SLURM_JOB_ID", ""), socket.gethostname(), __file__]
 
 
 class WarmParent:
@@ -58,6 +69,13 @@ class WarmParent:
                 env=variables(threads),
                 process_group=0,
             )
+
+    def share(self) -> str:
+        """Let the processes that this one starts use it, and keep it through an `exec`."""
+        assert self.process.stdin
+        os.set_inheritable(self.process.stdin.fileno(), True)
+        os.environ[SHARED] = json.dumps([_place(), os.getpid(), self.address])
+        return self.address
 
     def close(self) -> None:
         assert self.process.stdin
@@ -101,6 +119,20 @@ class Fork:
     def signal(self, number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.kill(self.pid, number)
+
+    def stand_in(self) -> int:
+        """Pass this process's signals on to the fork, and return its status as a shell would."""
+
+        def suspend(*_: object) -> None:
+            self.signal(signal.SIGSTOP)
+            os.kill(os.getpid(), signal.SIGSTOP)
+
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCONT):
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                signal.signal(number, lambda received, _: self.signal(received))
+        signal.signal(signal.SIGTSTP, suspend)
+        status = self.wait()
+        return status if status >= 0 else 128 - status
 
     def wait(self) -> int:
         """Its exit status, or minus the signal that ended it."""

@@ -25,8 +25,12 @@ STAMPS: dict[str, tuple[int, int]] = {}
 
 
 def package_stamps() -> dict[str, tuple[int, int]]:
-    files = Path(__file__).resolve().parents[1].rglob("*.py")
-    return {str(file): ((status := file.stat()).st_size, status.st_ctime_ns) for file in files}
+    stamps = {}
+    for folder, folders, names in os.walk(Path(__file__).resolve().parents[1]):
+        folders[:] = [name for name in folders if name != "__pycache__"]
+        for file in (os.path.join(folder, name) for name in names if name.endswith(".py")):
+            stamps[file] = (status := os.stat(file)).st_size, status.st_ctime_ns
+    return stamps
 
 
 class Parent:

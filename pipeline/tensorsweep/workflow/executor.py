@@ -21,7 +21,7 @@ from tensorsweep.errors import SweepError
 from tensorsweep.exits import exit_on_error
 from tensorsweep.sweep.execution.clusters.batch import Batch, Listing, log_tail
 from tensorsweep.sweep.execution.clusters.commands import CommandError, Refusals
-from tensorsweep.sweep.planning.plan import LOGS, STATE
+from tensorsweep.sweep.places import LOGS, STATE
 from tensorsweep.workflow.site import site_options, size_options
 
 LOOK_SECONDS = 1.0

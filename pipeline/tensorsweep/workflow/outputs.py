@@ -1,6 +1,9 @@
 """The datasets and reports, which are cheap functions of the ledger."""
 
+import threading
+from collections.abc import Collection
 from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -10,28 +13,42 @@ from tensorsweep.results.store import load
 from tensorsweep.sweep.aggregation.aggregate import aggregate
 from tensorsweep.sweep.aggregation.figure_data import with_figure_data
 from tensorsweep.sweep.ledger.segments import Ledger
-from tensorsweep.sweep.planning.plan import REPORTS, RESULTS, Plan
+from tensorsweep.sweep.places import REPORTS, RESULTS
+from tensorsweep.sweep.planning.plan import Plan
+from tensorsweep.workflow import built
+from tensorsweep.workflow.reloading import make_self_reloading
 
 
-def write_datasets(plan: Plan, ledger: Ledger) -> None:
+def write_datasets(plan: Plan, ledger: Ledger, only: Collection[str] | None = None) -> None:
     add_folder(str(plan.folder))  # for a problem named as package.module:NAME
     for experiment in plan.experiments:
-        with_figure_data(aggregate(plan, experiment, ledger)).save()
+        if only is None or experiment.name in only:
+            with_figure_data(aggregate(plan, experiment, ledger)).save()
+            built.note_results(experiment, ledger)
 
 
-def write_reports(plan: Plan, cores: int) -> Path:
-    """Build every experiment's report from its dataset, and return the index."""
-    names = [experiment.name for experiment in plan.experiments]
+def write_reports(
+    plan: Plan, cores: int, only: Collection[str] | None = None, live: bool = False
+) -> Path:
+    """Build reports from their datasets, and return the index. `live` pages reload themselves."""
+    names = [one.name for one in plan.experiments if only is None or one.name in only]
     if min(cores, len(names)) > 1:
-        with ProcessPoolExecutor(min(cores, len(names)), get_context("spawn")) as pool:
-            list(pool.map(_write_report, names))
+        context = get_context("fork" if threading.active_count() == 1 else "spawn")
+        with ProcessPoolExecutor(min(cores, len(names)), context) as pool:
+            list(pool.map(_write_report, names, repeat(live)))
     else:
         for name in names:
-            _write_report(name)
-    return build_index(RESULTS, REPORTS)
+            _write_report(name, live)
+    index = build_index(RESULTS, REPORTS)
+    if live:
+        make_self_reloading(index)
+    return index
 
 
-def _write_report(name: str) -> None:
+def _write_report(name: str, live: bool) -> None:
     from tensorsweep.report.build import build_report  # slow to import
 
-    build_report(load(name, RESULTS), REPORTS)
+    page = build_report(load(name, RESULTS), REPORTS)
+    if live:
+        make_self_reloading(page)
+    built.note_page(name, live)

@@ -1,26 +1,31 @@
 """The command that each rule runs: `python -m tensorsweep.workflow.steps STEP MARKER --log FILE`.
 
-Each step imports what it needs, so that none pays for another's libraries.
+A step runs in a fork of the launch's warm parent if it can reach that, and otherwise imports what
+it needs.
 """
 
 import argparse
 import logging
 import platform
 import shlex
+import signal
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tensorsweep.exits import INTERRUPTED, STOPPED, exit_on_error
+from tensorsweep.sweep.places import LEDGER
+from tensorsweep.warm.client import Fork, shared_address, variables
+from tensorsweep.workflow.launch import STEP_MODULES, Launch
 
 logger = logging.getLogger(__name__)
 
 
-def run_step(step: str, marker: Path, cores: int, dask: str, site: str) -> str:
+def run_step(step: str, marker: Path, cores: int, dask: str, site: str, live: bool) -> str:
     """Do a step, and return the text of its marker."""
-    from tensorsweep.workflow.launch import read_plan, receipt
+    from tensorsweep.workflow.prepare import read_plan
 
     plan = read_plan(marker.parent)
     logger.info("Config: %s", plan.config)
@@ -42,17 +47,16 @@ def run_step(step: str, marker: Path, cores: int, dask: str, site: str) -> str:
                 file=sys.stderr,
             )
         return "\n".join(sweep(plan, cluster, cores))
+    from tensorsweep.sweep.ledger.segments import Ledger
+    from tensorsweep.workflow.outputs import write_datasets, write_reports
+
+    launch = Launch.read(marker.parent)
+    is_forced = launch.is_complete
     if step == "aggregate":
-        from tensorsweep.sweep.ledger.segments import Ledger
-        from tensorsweep.sweep.planning.plan import LEDGER
-        from tensorsweep.workflow.outputs import write_datasets
-
-        write_datasets(plan, Ledger(LEDGER))
+        write_datasets(plan, Ledger(LEDGER), None if is_forced else launch.stale_results)
     else:
-        from tensorsweep.workflow.outputs import write_reports
-
-        write_reports(plan, cores)
-    return receipt(step, plan)
+        write_reports(plan, cores, None if is_forced else launch.stale_pages, live)
+    return ""
 
 
 @contextmanager
@@ -77,7 +81,12 @@ def logged(step: str, log: Path) -> Iterator[None]:
     logger.info("Step %s finished in %.1f s", step, time.monotonic() - began)
 
 
-def main() -> None:
+def fork_step(address: str, words: Sequence[str]) -> Fork:
+    modules, function = STEP_MODULES[words[0]], "tensorsweep.workflow.steps:main"
+    return Fork(address, function, words, (0, 1, 2), modules, variables(1), signal.SIGTERM)
+
+
+def main(*words: str) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("step", choices=["dataset", "sweep", "aggregate", "report", "verdict"])
     parser.add_argument("marker", type=Path)
@@ -85,7 +94,8 @@ def main() -> None:
     parser.add_argument("--dask", default="local", help="the cluster, if the config names none")
     parser.add_argument("--site", default="", help="the profile's options for the workers' jobs")
     parser.add_argument("--log", type=Path, required=True)
-    arguments = parser.parse_args()
+    parser.add_argument("--live", action="store_true", help="make the pages reload themselves")
+    arguments = parser.parse_args(words)
     if arguments.step == "verdict":
         print("Reports: reports/index.html", file=sys.stderr)
         failures = arguments.marker.read_text()
@@ -96,9 +106,8 @@ def main() -> None:
     last_error = arguments.marker.with_name("last-error")
     try:
         with exit_on_error(last_error), logged(arguments.step, arguments.log):
-            text = run_step(
-                arguments.step, arguments.marker, arguments.cores, arguments.dask, arguments.site
-            )
+            cluster = arguments.cores, arguments.dask, arguments.site
+            text = run_step(arguments.step, arguments.marker, *cluster, arguments.live)
             arguments.marker.write_text(text)
     except KeyboardInterrupt:
         last_error.write_text(STOPPED)  # for Snakemake to show, unless it was stopped too
@@ -106,4 +115,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if STEP_MODULES.keys() & sys.argv[1:2] and (warm := shared_address()):
+        with suppress(OSError):
+            sys.exit(fork_step(warm, sys.argv[1:]).stand_in())
+    main(*sys.argv[1:])

@@ -18,8 +18,9 @@ from tensorsweep.sweep.config.values import canonical, label
 from tensorsweep.sweep.ledger.history import History
 from tensorsweep.sweep.ledger.records import Run
 from tensorsweep.sweep.ledger.segments import Ledger
+from tensorsweep.sweep.places import RESULTS
 from tensorsweep.sweep.planning import threshold
-from tensorsweep.sweep.planning.plan import RESULTS, Plan, PlannedExperiment, RunOptions
+from tensorsweep.sweep.planning.plan import Plan, PlannedExperiment, RunOptions
 from tensorsweep.sweep.planning.run_table import (
     RunTable,
     make_run_table,

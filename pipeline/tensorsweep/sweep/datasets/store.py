@@ -25,7 +25,8 @@ from tensorsweep.problems.registry import is_built_in, resolve
 from tensorsweep.sweep.config.values import digest
 from tensorsweep.sweep.identity.file_hashes import content_hash, plain
 from tensorsweep.sweep.identity.observed.inputs import state_of
-from tensorsweep.sweep.planning.plan import RESULTS, PlannedExperiment, Point
+from tensorsweep.sweep.places import RESULTS
+from tensorsweep.sweep.planning.plan import PlannedExperiment, Point
 
 FORMAT = 2
 MAX_DRAWS = 24

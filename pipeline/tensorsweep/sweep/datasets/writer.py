@@ -34,7 +34,8 @@ from tensorsweep.sweep.datasets.store import (
 )
 from tensorsweep.sweep.identity.file_hashes import content_hash, plain
 from tensorsweep.sweep.identity.observed.observer import Observer, unobserved
-from tensorsweep.sweep.planning.plan import STATE, Plan, PlannedExperiment, Point
+from tensorsweep.sweep.places import STATE
+from tensorsweep.sweep.planning.plan import Plan, PlannedExperiment, Point
 
 MAX_POINTS = 200
 DRAW_CHUNK = 4_000_000

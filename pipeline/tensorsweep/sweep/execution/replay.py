@@ -16,7 +16,8 @@ from tensorsweep.sweep.datasets.store import Store
 from tensorsweep.sweep.execution.fitting import runner
 from tensorsweep.sweep.ledger.records import Key, Run
 from tensorsweep.sweep.ledger.segments import Ledger
-from tensorsweep.sweep.planning.plan import LEDGER, Plan, Point, RunOptions, Setting
+from tensorsweep.sweep.places import LEDGER
+from tensorsweep.sweep.planning.plan import Plan, Point, RunOptions, Setting
 from tensorsweep.sweep.planning.planner import make_plan
 from tensorsweep.sweep.planning.run_table import make_run_table, recorded
 

@@ -21,7 +21,8 @@ from tensorsweep.sweep.execution.driver.recorder import Recorder
 from tensorsweep.sweep.ledger.fits import FitStore
 from tensorsweep.sweep.ledger.records import Key
 from tensorsweep.sweep.ledger.segments import Writer
-from tensorsweep.sweep.planning.plan import BASE_MEMORY, FITS, LAUNCH_LOCK, LEDGER, LOGS, Plan
+from tensorsweep.sweep.places import FITS, LAUNCH_LOCK, LEDGER, LOGS
+from tensorsweep.sweep.planning.plan import BASE_MEMORY, Plan
 from tensorsweep.sweep.planning.workload import Workload, find_workload
 from tensorsweep.sweep.wording import duration, plural, size, some_names
 

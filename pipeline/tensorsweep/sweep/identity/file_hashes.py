@@ -15,8 +15,8 @@ from tensorsweep.sweep.identity.memo import remembered
 LARGE_FILE = 200_000
 COARSEST_CLOCK_NS = 2_000_000_000
 """A large file's hash is remembered, once no further change could leave its stamp the same."""
-_NOT_DATA = ("._", ".DS_Store", ".snakemake_timestamp")
-"""What a file browser or Snakemake leaves in a folder."""
+_NOT_DATA = ("._", ".DS_Store", ".snakemake_timestamp", "__pycache__")
+"""What a file browser, Snakemake or Python leaves in a folder."""
 
 
 def stamp(path: Path) -> tuple[int, int, int]:

@@ -4,13 +4,13 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 from tensorsweep.sweep.identity.syntax import short_hash
+from tensorsweep.sweep.places import STATE
 
-MEMO = Path("results/.state/hashes")
+MEMO = STATE / "hashes"
 _known: dict[str, dict[str, Any]] = {}
 """By folder."""
 

@@ -11,7 +11,8 @@ from tensorsweep.sweep.ledger.fits import FitStore
 from tensorsweep.sweep.ledger.history import History
 from tensorsweep.sweep.ledger.records import Entry, Run
 from tensorsweep.sweep.ledger.segments import Ledger, Writer
-from tensorsweep.sweep.planning.plan import FITS, Plan
+from tensorsweep.sweep.places import FITS
+from tensorsweep.sweep.planning.plan import Plan
 from tensorsweep.sweep.planning.run_table import make_run_table, recorded
 
 

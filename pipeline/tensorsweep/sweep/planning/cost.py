@@ -16,7 +16,8 @@ from tensorsweep.sweep.execution.here import compute_here, task_for
 from tensorsweep.sweep.execution.tasks import Finished, NeedsFit
 from tensorsweep.sweep.ledger.fits import FitStore
 from tensorsweep.sweep.ledger.segments import Ledger
-from tensorsweep.sweep.planning.plan import FITS, Index, Plan, PlannedExperiment
+from tensorsweep.sweep.places import FITS
+from tensorsweep.sweep.planning.plan import Index, Plan, PlannedExperiment
 from tensorsweep.sweep.planning.workload import Workload
 
 RECORD_BYTES = 250

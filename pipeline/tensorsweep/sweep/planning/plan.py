@@ -15,14 +15,6 @@ from tensorsweep.sweep.config.schema import Cluster, Storage
 from tensorsweep.sweep.identity.fingerprint import Module
 from tensorsweep.sweep.ledger.records import NOT_A_NUMBER, Key, MetricScore, Part, Run
 
-RESULTS = Path("results")
-LEDGER = RESULTS / "ledger"
-FITS = RESULTS / "fits.sqlite"
-STATE = RESULTS / ".state"
-"""What the workflow keeps between steps. All of it can be made again."""
-LAUNCH_LOCK = STATE / "lock"
-REPORTS = Path("reports")
-LOGS = Path("logs")
 BASE_MEMORY = 300_000_000
 """What a process takes with the libraries loaded."""
 Index = tuple[int, int, int]

@@ -10,7 +10,8 @@ from tensorsweep.sweep.config.schema import read_config
 from tensorsweep.sweep.ledger.history import History
 from tensorsweep.sweep.ledger.records import Run
 from tensorsweep.sweep.ledger.segments import Ledger
-from tensorsweep.sweep.planning.plan import LEDGER, Index, Plan, PlannedExperiment
+from tensorsweep.sweep.places import LEDGER
+from tensorsweep.sweep.planning.plan import Index, Plan, PlannedExperiment
 from tensorsweep.sweep.planning.run_table import decides, make_run_table, recorded
 from tensorsweep.sweep.wording import plural, some_names
 

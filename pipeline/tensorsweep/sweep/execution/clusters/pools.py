@@ -8,11 +8,12 @@ from importlib.util import find_spec
 from typing import Any
 
 import dask
-from distributed import Client, LocalCluster
+from distributed import Client, Scheduler, SpecCluster, Worker
 from distributed.system import MEMORY_LIMIT
 
 from tensorsweep.errors import InputError, SweepError
 from tensorsweep.sweep.config.schema import Cluster
+from tensorsweep.warm.client import shared_address
 
 LOOPBACK = "127.0.0.1"
 WALL_TIME = "wall time"
@@ -74,6 +75,7 @@ class LocalPool(Pool):
     def __init__(self, cluster: Cluster, cores: int) -> None:
         super().__init__(cluster)
         self.size = cluster.workers or max(1, cores // cluster.threads)
+        self.warm_parent = shared_address() if cluster.threads == 1 else ""
         self.shared_memory = int(0.9 * MEMORY_LIMIT)
         self.run_memory = cluster.memory or int(self.shared_memory)
 
@@ -82,15 +84,16 @@ class LocalPool(Pool):
         # Scheduler, worker and client talk through memory, so there is no port to protect.
         stack.enter_context(dask.config.set({"distributed.comm.require-encryption": False}))
         warnings.filterwarnings("ignore", "Couldn't detect a suitable IP address")  # when offline
-        cluster = LocalCluster(
-            n_workers=1,
-            threads_per_worker=self.size * self.cluster.threads,
-            processes=False,
-            protocol="inproc://",
-            memory_limit=0,
-            dashboard_address=options["dashboard_address"],
-            worker_dashboard_address=f"{LOOPBACK}:0",
-            scheduler_kwargs={"dashboard": options["dashboard"]},
+        worker = {
+            "nthreads": self.size * self.cluster.threads,
+            "memory_limit": 0,
+            "dashboard": False,
+            "dashboard_address": f"{LOOPBACK}:0",
+        }
+        # LocalCluster would give the worker a dashboard along with its address, and load bokeh.
+        cluster = SpecCluster(
+            scheduler={"cls": Scheduler, "options": options | {"protocol": "inproc://"}},
+            workers={"local": {"cls": Worker, "options": worker}},
             silence_logs=logging.CRITICAL,
         )
         stack.enter_context(cluster)

@@ -24,7 +24,8 @@ from tensorsweep.sweep.config.cluster import Cluster
 from tensorsweep.sweep.execution.clusters.batch import Batch, log_tail
 from tensorsweep.sweep.execution.clusters.jobs import WORKER_PREFIX, WorkerJobs
 from tensorsweep.sweep.execution.clusters.pools import LOOPBACK, WALL_TIME, Pool
-from tensorsweep.sweep.planning.plan import BASE_MEMORY, LOGS, STATE
+from tensorsweep.sweep.places import LOGS, STATE
+from tensorsweep.sweep.planning.plan import BASE_MEMORY
 
 DEFAULTS: dict[str, Any] = {"walltime": "04:00:00", "death_timeout": 60, "nanny": False}
 MIN_SLOT_MEMORY = 4_000_000_000

@@ -29,7 +29,8 @@ from tensorsweep.sweep.execution.tasks import (
 )
 from tensorsweep.sweep.execution.worker import session
 from tensorsweep.sweep.execution.worker.messages import Fault, Reply, Results, WorkerSetup
-from tensorsweep.sweep.planning.plan import LOGS, Index, Plan
+from tensorsweep.sweep.places import LOGS
+from tensorsweep.sweep.planning.plan import Index, Plan
 from tensorsweep.sweep.wording import duration, plural
 
 CHECK_SECONDS = 1.0

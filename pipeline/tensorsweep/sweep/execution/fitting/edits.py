@@ -17,8 +17,8 @@ from tensorsweep.warm.parent import STAMPS, package_stamps
 
 def check_loaded(setup: Setup) -> Setup:
     """Check the modules that the warm parent has loaded, so that its later forks need not."""
-    files = {getattr(module, "__dict__", {}).get("__file__") for module in sys.modules.values()}
-    loaded, now = {os.path.realpath(file) for file in files if file}, package_stamps()
+    ours = (module for name, module in sys.modules.items() if name.startswith("tensorsweep"))
+    loaded, now = {os.path.realpath(module.__file__ or "") for module in ours}, package_stamps()
     modules = {module for code in setup.codes.values() for module in code}
     checked = {module: str(module.file) for module in modules if str(module.file) in loaded}
     edited = {

@@ -22,6 +22,8 @@ from tensorsweep.sweep.execution.worker.messages import BEGAN, DEADLINE, POSITIO
 
 IDLE_SECONDS = 1.0
 PR_SET_PDEATHSIG, PR_SET_NAME = 1, 15
+ENVIRONMENT = machine()
+"""Found once in the warm parent, which loads this module."""
 _decode = msgspec.msgpack.Decoder(Task).decode
 
 
@@ -29,7 +31,7 @@ def check_parent(descriptor: int, _shared: int, _scratch: str) -> None:
     """Answer a setup with one that needs less checking, and that says what this machine has."""
     connection = Connection(descriptor)
     setup = check_loaded(msgspec.msgpack.decode(connection.recv_bytes(), type=Setup))
-    setup.environment = machine()
+    setup.environment = ENVIRONMENT
     connection.send_bytes(msgspec.msgpack.encode(setup))
 
 

@@ -134,9 +134,11 @@ def _on_listing(folder: Any) -> None:
         return
     for code in _callers():
         file = code.co_filename
+        if "importlib" in file:
+            return
         if not file.startswith(("<f", _STANDARD)) or library_of(file):
             break
-        if "importlib" in file or "glob" in code.co_name or "rmtree" in code.co_name:
+        if "glob" in code.co_name or "rmtree" in code.co_name:
             return
     import glob
 
