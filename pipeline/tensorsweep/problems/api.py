@@ -7,11 +7,13 @@ from typing import Any, Literal, get_args
 from zlib import crc32
 
 import numpy as np
+from numpy.random import PCG64, Generator, SeedSequence
 from pydantic import BaseModel, ConfigDict
 
 from tensorsweep.errors import InputError
 
 Stream = Literal["truth", "design", "noise", "split", "solver", "test", "validation"]
+_STREAMS = get_args(Stream)
 Arrays = Mapping[str, np.ndarray]
 
 
@@ -28,8 +30,8 @@ class Context:
 
     def rng(self, stream: Stream) -> np.random.Generator:
         """A fresh generator at the start of `stream`: the same at every grid point."""
-        key = (self.replicate, get_args(Stream).index(stream))
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+        key = (self.replicate, _STREAMS.index(stream))
+        return Generator(PCG64(SeedSequence(self.seed, spawn_key=key)))
 
     def draw(
         self, stream: Stream, make: Callable[..., np.ndarray], *args: Any, nbytes: int = 0

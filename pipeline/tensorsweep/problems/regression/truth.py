@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -27,15 +27,20 @@ class Truth:
         """The variance of the noise-free response."""
         return self.population.power(self.coef)
 
-    @cached_property
+    @property
     def probes(self) -> np.ndarray:
         """A few samples, some of them extreme, on which a predictor shows whether it is linear."""
-        X = self.population.draw(self.context.rng("test"), 24)
-        X[::3] *= 5
-        return X
+        return _probes(self.population)
 
     def test_blocks(self) -> Iterator[np.ndarray]:
         """The same `n_test` fresh samples at every call, a few megabytes at a time."""
         rng, step = self.context.rng("test"), max(BLOCK_ENTRIES // self.coef.size, 1)
         for start in range(0, self.n_test, step):
             yield self.population.draw(rng, min(step, self.n_test - start))
+
+
+@lru_cache(maxsize=1)
+def _probes(population: Population) -> np.ndarray:
+    X = population.draw(Context().rng("test"), 24)
+    X[::3] *= 5
+    return X

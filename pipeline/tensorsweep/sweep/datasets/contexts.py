@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from zlib import crc32
 
 import numpy as np
@@ -23,19 +23,27 @@ class PointContext(Context):
     A user's generator may use the global random generators, and may write to what it gets.
     """
 
+    latest: ClassVar[tuple[Point | None, Any]] = (None, None)
+    """A point and its built-in source, which holds no state and so serves every replicate."""
+
     def __init__(self, seed: int, replicate: int, point: Point) -> None:
         super().__init__(seed, replicate)
         self.point, self.is_users = point, not is_built_in(point.source)
 
     def instance(self, folder: Path) -> Instance:
-        source = source_of(self.point, folder)
         if self.is_users:
             seed_globals(self.seed, self.replicate)
-        return source.instance(self)
+            return source_of(self.point, folder).instance(self)
+        if PointContext.latest[0] is not self.point:
+            PointContext.latest = self.point, source_of(self.point, folder)
+        return PointContext.latest[1].instance(self)
 
     def make_draw(self, replicate: int, stream: Stream, make: Any, args: tuple[Any, ...]) -> Any:
+        context = self if replicate == self.replicate else Context(self.seed, replicate)
+        if not self.is_users:
+            return make(context.rng(stream), *args)
         with self._own_globals(make, replicate, crc32(stream.encode())):
-            return Context(self.seed, replicate).draw(stream, make, *args)
+            return make(context.rng(stream), *args)
 
     def read_arrays(self, read: Callable[..., Arrays], args: tuple[Any, ...]) -> Arrays:
         with self._own_globals(read, 0, 0):

@@ -42,6 +42,7 @@ Tell = Callable[[float | None], None] | None
 class RunBatch:
     def __init__(self, setup: Setup, scratch: str) -> None:
         self._setup, self._scratch, self._edits = setup, scratch, EditCheck(setup)
+        self._folder = Path(setup.folder)
         self._measurer = Measurer(setup, scratch, self._edits)
         self._observer: Observer | None = None
         self._store: Store | None = None
@@ -164,11 +165,11 @@ class RunBatch:
         options = task.options
         if self._latest[0] != (name := (point.part.id, replicate, options.folds)):
             self.forget_instance()  # free the old instance before drawing the new one
-            with unobserved():
-                path = os.devnull if task.is_fresh else options.store
-                if self._store is None or self._store.path != path:
+            path = os.devnull if task.is_fresh else options.store
+            if self._store is None or self._store.path != path:
+                with unobserved():
                     self._store = Store(path, self._scratch)
-            folder, private = Path(self._setup.folder), runner.has_plugins(options, setting)
+            folder, private = self._folder, runner.has_plugins(options, setting)
             made: Trial | BaseException
             try:
                 with unobserved() if is_built_in(point.source) else nullcontext():
@@ -180,7 +181,7 @@ class RunBatch:
                 made = error
             if self._observer and not is_built_in(point.source):
                 self._observer.include(self._store.inputs)
-            with unobserved():
+            with unobserved() if point.files else nullcontext():
                 self._latest = (name, edited_input(point) or made)
         return self._latest[1]
 

@@ -6,8 +6,8 @@ import sys
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
@@ -24,13 +24,15 @@ from tensorsweep.sweep.datasets.contexts import StoreContext
 from tensorsweep.sweep.datasets.store import Store
 from tensorsweep.sweep.execution.fitting import kept_fit, scoring
 from tensorsweep.sweep.execution.fitting.kept_fit import NotKept
-from tensorsweep.sweep.execution.fitting.sharing import private
-from tensorsweep.sweep.execution.fitting.stopwatch import Stopwatch, untimed
+from tensorsweep.sweep.execution.fitting.sharing import is_never_lent, private
+from tensorsweep.sweep.execution.fitting.stopwatch import Stopwatch
 from tensorsweep.sweep.execution.fitting.trial import Trial, seed_globals
 from tensorsweep.sweep.ledger.records import NOT_A_NUMBER, Key, MetricScore, Run
 from tensorsweep.sweep.planning.plan import Point, RunOptions, Scorer, Setting
 
 MAX_MESSAGE = 500
+TINY = 100_000
+"""Bytes of an instance, which take microseconds to copy."""
 _warned: set[tuple[str, str, int]] = set()
 
 
@@ -40,9 +42,9 @@ def make_trial(
     """With `private`, for solvers or a protocol that are not ours."""
     protocol = resolve(options.protocol)()
     context = StoreContext(options.seed, replicate, point, store)
-    with plugin_state():
+    with PluginState():
         instance = context.instance(folder)
-    return Trial(protocol, instance, context, options.folds, private)
+    return Trial(protocol, instance, context, options.folds, private, not 0 < point.nbytes < TINY)
 
 
 def has_plugins(options: RunOptions, setting: Setting) -> bool:
@@ -50,15 +52,17 @@ def has_plugins(options: RunOptions, setting: Setting) -> bool:
     return not all(map(is_built_in, (options.protocol, options.scorer.reference, setting.solver)))
 
 
-@contextmanager
-def plugin_state() -> Iterator[None]:
-    """Undo what a call does to numpy's handling of errors and to the working directory."""
-    folder = os.getcwd()
-    try:
-        with np.errstate():
-            yield
-    finally:
-        os.chdir(folder)
+class PluginState:
+    """Undo what a block does to numpy's handling of errors and to the working directory."""
+
+    def __enter__(self) -> None:
+        self._folder, self._errors = os.getcwd(), np.errstate()
+        self._errors.__enter__()
+
+    def __exit__(self, *_: object) -> None:
+        self._errors.__exit__(None, None, None)
+        if os.getcwd() != self._folder:
+            os.chdir(self._folder)
 
 
 class Computed(NamedTuple):
@@ -80,13 +84,13 @@ def compute(
 ) -> Computed:
     """Fit and score. `tell` hears when the clock starts and stops; a slow enough fit is kept."""
     scorer, solver = _scorer(trial, options), resolve(setting.solver)
-    with warnings.catch_warnings(record=True) as caught, plugin_state():
+    with warnings.catch_warnings(record=True) as caught, PluginState():
         warnings.simplefilter("always", UserWarning)
         with Stopwatch(tell) as watch:
             fits, choices = trial.fit(solver, setting.parameters, setting.tune, setting.seeded)
-            with untimed:
-                seconds, cpu_seconds = watch.seconds, watch.cpu_seconds
-                instance = private(trial.instance) if trial.private else trial.instance
+            seconds, cpu_seconds = watch.lap()
+            is_exposed = trial.private and not is_never_lent(trial.instance.truth)
+            instance = trial.lend(trial.instance) if is_exposed else trial.instance
             metrics, score = _score(trial, scorer, fits, instance)
     for warning in caught:
         if (place := (setting.part.name, warning.filename, warning.lineno)) not in _warned:
@@ -110,7 +114,7 @@ def rescore(trial: Trial, options: RunOptions, setting: Setting, old: Run, kept:
     scorer, solver = _scorer(trial, options), resolve(setting.solver)
     run = msgspec.structs.replace(old, scorer=options.scorer.id)
     estimate, run_methods = None, False
-    with warnings.catch_warnings(action="ignore"), plugin_state():
+    with warnings.catch_warnings(action="ignore"), PluginState():
         if options.scorer in options.lacking(old):
             fits = kept_fit.decode(kept, solver, False)
             run.metrics, score = _score(trial, scorer, fits, private(trial.instance))
@@ -163,7 +167,7 @@ def measure(metric: Scorer, trial: Trial, fits: Callable[[], list[Any]]) -> Metr
     seed_globals(trial.seed)
     try:
         function = resolve(metric.reference)
-        with warnings.catch_warnings(action="ignore"), plugin_state():
+        with warnings.catch_warnings(action="ignore"), PluginState():
             instance = private(trial.instance, everything=True)
             value = scoring.measure(function, fits(), instance)
     except (Exception, SystemExit) as error:

@@ -15,8 +15,13 @@ from tensorsweep.data.mapped import private_copy
 from tensorsweep.problems.api import Context
 
 MAX_DEPTH = 6
-_UNCHANGING = (type(None), bool, int, float, complex, str, bytes)
+_UNCHANGING = {type(None), bool, int, float, complex, str, bytes}
 _PLAIN_OBJECTS = ("tensorsweep.problems.", "tensorsweep.algebra.")
+
+
+def is_never_lent(value: Any) -> bool:
+    """Whether it is a truth of which scoring shows a solver only copies."""
+    return hasattr(type(value), "never_reaches_solvers")
 
 
 def read_only(value: Any, prepare: Callable[[np.ndarray], np.ndarray], depth: int = 0) -> Any:
@@ -25,16 +30,17 @@ def read_only(value: Any, prepare: Callable[[np.ndarray], np.ndarray], depth: in
         view = prepare(value).view()
         view.flags.writeable = False
         return view
-    if depth > MAX_DEPTH or callable(value):
+    if type(value) in _UNCHANGING or depth > MAX_DEPTH or callable(value) or is_never_lent(value):
         return value
     if isinstance(value, tuple | list):
         entries = [read_only(entry, prepare, depth + 1) for entry in value]
         return getattr(value, "_make", type(value))(entries)
     if isinstance(value, dict):
         return {key: read_only(entry, prepare, depth + 1) for key, entry in value.items()}
-    if getattr(value, "__dict__", None):
-        value = copy(value)
-        vars(value).update(read_only(vars(value), prepare, depth))
+    if state := getattr(value, "__dict__", None):
+        is_plain = type(value).__module__.startswith(_PLAIN_OBJECTS)
+        value = object.__new__(type(value)) if is_plain else copy(value)
+        vars(value).update({k: read_only(v, prepare, depth + 1) for k, v in state.items()})
     return value
 
 
@@ -43,11 +49,9 @@ def private(value: Any, everything: bool = False) -> Any:
     kind = type(value)
     if kind is np.ndarray and not value.dtype.hasobject:
         return private_copy(value)
-    if (
-        kind in _UNCHANGING
-        or isinstance(value, Context)
-        or (hasattr(kind, "never_reaches_solvers") and not everything)
-    ):
+    if kind in _UNCHANGING or isinstance(value, Context):
+        return value
+    if is_never_lent(value) and not everything:
         return value
     if kind in (tuple, list):
         return kind([private(entry, everything) for entry in value])

@@ -26,6 +26,7 @@ class Stopwatch:
         self.seconds, self._tell = 0.0, tell
         self.cpu_seconds = 0.0
         self._since, self._cpu_since, self._pauses = 0.0, 0.0, 1
+        self._cpu_clock: Callable[[], float] = _cpu_seconds
         self.thread = threading.get_ident()
 
     def __enter__(self) -> Self:
@@ -40,18 +41,25 @@ class Stopwatch:
         self.pause()
         Stopwatch.running = None
 
+    def lap(self) -> tuple[float, float]:
+        """The clock's and the processor's seconds so far. Only the first goes on."""
+        self.pause()
+        self._cpu_clock = float
+        self.resume()
+        return self.seconds, self.cpu_seconds
+
     def pause(self) -> None:
         self._pauses += 1
         if self._pauses == 1:
             self.seconds += time.perf_counter() - self._since
             if self._tell:
                 self._tell(None)
-            self.cpu_seconds += max(_cpu_seconds() - self._cpu_since, 0)
+            self.cpu_seconds += max(self._cpu_clock() - self._cpu_since, 0)
 
     def resume(self) -> None:
         self._pauses -= 1
         if self._pauses == 0:
-            self._cpu_since = _cpu_seconds()
+            self._cpu_since = self._cpu_clock()
             if self._tell:
                 self._tell(self.seconds)
             self._since = time.perf_counter()

@@ -29,10 +29,12 @@ class Trial:
     folds: int
     private: bool = False
     """Whether each fit gets writable copies of the arrays, instead of read-only views."""
+    is_large: bool = True
     seed: int = field(init=False)
 
     def __post_init__(self) -> None:
-        self.instance = read_only(self.instance, in_mapping if self.private else np.asanyarray)
+        if self.is_large or not self.private:
+            self.instance = read_only(self.instance, in_mapping if self.private else np.asanyarray)
         self.seed = solver_seed(self.context.seed, self.context.replicate)
 
     def fit(
@@ -59,6 +61,8 @@ class Trial:
     def lend(self, data: Any) -> Any:
         if not self.private:
             return read_only(data, np.asanyarray)
+        if not self.is_large:  # stopping the clock would take longer
+            return private(data)
         with untimed:
             return private(data)
 

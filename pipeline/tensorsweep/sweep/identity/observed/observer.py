@@ -11,8 +11,7 @@ import re
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
@@ -34,13 +33,14 @@ class Observed(Struct):
     written: list[str] = []
 
 
-@contextmanager
-def unobserved() -> Iterator[None]:
-    before = notes.pause(True)
-    try:
-        yield
-    finally:
-        notes.pause(before)
+class unobserved:
+    """A block whose reads are ours, not the user's."""
+
+    def __enter__(self) -> None:
+        self._was_paused = notes.pause(True)
+
+    def __exit__(self, *_: object) -> None:
+        notes.pause(self._was_paused)
 
 
 def use_fresh_numba_cache(folder: str) -> None:
