@@ -19,14 +19,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     import pdb
     import traceback
+    from tempfile import TemporaryDirectory
 
     from tensorsweep.errors import InputError
     from tensorsweep.results.packs import pack
     from tensorsweep.sweep.execution.replay import find_run
+    from tensorsweep.sweep.identity.observed.observer import use_fresh_numba_cache
 
     if any("=" not in choice for choice in arguments.where):
         raise InputError("choose the run as AXIS=VALUE, such as solver=tpgd replicate=3")
     where = dict(choice.split("=", 1) for choice in arguments.where)
+    kernels = TemporaryDirectory()
+    use_fresh_numba_cache(kernels.name)
     chosen = find_run(arguments.config, arguments.experiment, where, arguments.quick)
     try:
         run, arrays, *_ = chosen.compute()

@@ -1,5 +1,6 @@
 """What each experiment's dataset and page were built from, so that only stale ones are rebuilt."""
 
+from collections import Counter
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -38,12 +39,13 @@ def _results_receipt(experiment: PlannedExperiment, ledger: Ledger) -> str:
         for parts in (experiment.points, experiment.settings)
     )
     runs = [run for run in ledger.runs.values() if run.point in points and run.setting in settings]
-    times = sorted(ledger.batches[batch].time for batch in {run.batch for run in runs})
+    counts = Counter((run.batch, run.inputs) for run in runs)
+    times = sorted((ledger.batches[batch].time, k, n) for (batch, k), n in counts.items())
     scores = sorted({key for run in runs if run.scores for key in run.scores})
     verified = [one.time for one in ledger.verifications if one.experiment == experiment.name]
     # A user's problem may define labels and pictures, which the result store holds.
     problem = _hash_if_there(Path(experiment.meta.problem.rpartition(":")[0] or "no file"))
-    made_from = experiment.digest(), len(runs), times, scores, verified, problem
+    made_from = experiment.digest(), times, scores, verified, problem
     code = _code_hash("sweep"), _code_hash("problems"), _code_hash("results")
     return digest(made_from, code, _hash_if_there(RESULTS / f"{experiment.name}.zarr"))
 

@@ -53,14 +53,12 @@ def modules_to_load(plan: Plan, experiments: Iterable[PlannedExperiment]) -> lis
         assert options
         starts = {(options.protocol, ""), (options.scorer.reference, options.scorer.code)}
         starts |= {(point.source, point.part.code) for point in experiment.points}
+        starts |= {(setting.solver, setting.part.code) for setting in experiment.settings}
         for reference, code in sorted(starts):
             found = (
                 [reference.partition(":")[0]] if is_built_in(reference) else plan.codes.get(code)
             )
             names |= dict.fromkeys(filter(is_built_in, found or ()))
-        # Of a solver even what it imports late: our kernels then use numba's lasting cache.
-        for code in sorted({setting.part.code for setting in experiment.settings}):
-            names |= dict.fromkeys(filter(is_built_in, plan.codes[code]))
     return list(names)
 
 
@@ -111,7 +109,8 @@ class Task(Struct):
 
 def assignment(number: int, task: Task, alone: bool = False) -> Assignment:
     largest = max(task.points.values(), key=lambda point: point.nbytes)
-    nbytes = inf if alone else largest.nbytes - largest.shared_nbytes + SLOT_MEMORY
+    copies = 2 if any(setting.tune for setting in task.settings.values()) else 1  # for a fold
+    nbytes = inf if alone else copies * (largest.nbytes - largest.shared_nbytes) + SLOT_MEMORY
     content = msgspec.msgpack.encode(task)
     return Assignment(number, task.group, len(task.runs), nbytes, largest.shared_nbytes, content)
 

@@ -20,6 +20,9 @@ from tensorsweep.problems.supervised.sources.filling import FilledSets
 from tensorsweep.problems.supervised.sources.leakage import check_apart, split_groups
 from tensorsweep.solvers.supervised.folds import assign_folds
 
+WORKING_MEMORY = 500_000_000
+"""The most that a built-in solver adds to its training set, since it copies only small data."""
+
 
 def _as_texts(value: object) -> list[str]:
     return [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
@@ -66,12 +69,13 @@ class LabelledSource(Source):
     def layout(self, context: Context) -> Layout:
         data = self.read(context)
         targets = self.targets(data["y"])
-        self._divide(data, targets, context)
+        trains, _ = self._divide(data, targets, context)
         notes = (*filter(None, map(str, data["notes"])), *targets.notes)
         if self._kind(data) in ("given", "leave_one_out") and self.n_samples is None:
             notes += ("Every replicate has the same split; only the solvers' random starts vary.",)
-        # The data, a training set, a validation fold of that, and a solver's working copy.
-        return Layout(data["X"].shape[1:], 4 * data["X"].nbytes, notes)
+        X = data["X"]
+        training, working = X[0].nbytes * len(trains[0]), min(2 * X.nbytes, WORKING_MEMORY)
+        return Layout(X.shape[1:], X.nbytes + training + working, notes)
 
     def instance(self, context: Context) -> Instance:
         data = self.read(context)

@@ -94,8 +94,8 @@ class RunBatch:
         self._length = min(max(wanted, BATCH_SECONDS), LONGEST_BATCH_SECONDS)
         return outcome
 
-    def forget_instance(self) -> None:
-        self._latest = (None, "")
+    def forget_data(self) -> None:
+        self._latest, self._store = (None, ""), None
 
     def _prepare(self, task: Task, point: Point, setting: Setting) -> str:
         """Before a point and a setting first meet: check their code, and start observing it."""
@@ -164,7 +164,7 @@ class RunBatch:
         """The instance; or why it could not be built; or the input file that changed."""
         options = task.options
         if self._latest[0] != (name := (point.part.id, replicate, options.folds)):
-            self.forget_instance()  # free the old instance before drawing the new one
+            self._latest = (None, "")  # free the old instance before drawing the new one
             path = os.devnull if task.is_fresh else options.store
             if self._store is None or self._store.path != path:
                 with unobserved():

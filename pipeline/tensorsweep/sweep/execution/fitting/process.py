@@ -62,7 +62,7 @@ class _Server:
     def serve(self) -> None:
         while True:
             if not self._connection.poll(IDLE_SECONDS):
-                self._batch.forget_instance()  # the worker counts an idle slot's memory as free
+                self._batch.forget_data()  # the worker counts an idle slot's memory as free
             number, _, task = self._connection.recv_bytes().partition(b" ")
             self._perform(int(number), _decode(task))
 

@@ -45,6 +45,7 @@ class unobserved:
 
 def use_fresh_numba_cache(folder: str) -> None:
     """numba would serve a kernel compiled before an edit to a function in another file."""
+    os.environ.setdefault("TENSORSWEEP_KERNELS", os.environ.get("NUMBA_CACHE_DIR", ""))
     os.environ["NUMBA_CACHE_DIR"] = folder
     if numba := sys.modules.get("numba"):
         numba.config.CACHE_DIR = folder
