@@ -16,7 +16,7 @@ experiments:
       pgd_tucker: {rank: 2}
       pgd_cp: {rank: 2}
       lasso: {}
-    replicates: 6
+    replicates: 20
     success: {metric: rel_error, below: 0.1}
     quick: {replicates: 2, grid: {n_samples: [90, 250]}}
 
@@ -66,7 +66,7 @@ experiments:
       tspr-bayes: {use: tspr, rank: 3, frame_rank: [10, 10], correction: bayes}
       altmin_lowrap: {rank: 3, restarts: 0}
       altgdmin: {rank: 3, restarts: 0}
-    replicates: 3
+    replicates: 6
     references:
       - {source: "Kwon, Table 4.1", solver: tspr, metric: rel_error, at: {ratio: 0.25}, value: 0.460,
          note: "The metric is inferred: the table says distance, but its MNIST rows can only be relative errors."}
@@ -88,4 +88,5 @@ experiments:
       ksvd: {}
       tefdil: {}
       bcd: {rank: 4}
-    replicates: 2
+    replicates: 6
+    statistic: mean

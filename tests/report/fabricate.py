@@ -6,11 +6,13 @@ import numpy as np
 import xarray as xr
 
 from tensorsweep.problems.spec import Picture, Problem
-from tensorsweep.results.meta import Meta, Metric, SolverInfo
+from tensorsweep.results.meta import Meta, Metric, SolverInfo, Success
 from tensorsweep.results.packs import pack
 from tensorsweep.results.status import SCORED
-from tensorsweep.results.store import Results
+from tensorsweep.results.store import SAMPLING, TEST_RATIO, Results
 from tensorsweep.sweep.aggregation.figure_data import with_figure_data
+
+DETAILS = ("message", "estimate", "previous_", "parts of", SAMPLING, TEST_RATIO)
 
 
 def _pictures(estimates):
@@ -61,7 +63,7 @@ def fabricate(values, solvers=("a", "b"), grid=None, *, status="ok", variables=N
     )
     # Text comes back from a store as numpy's variable-length strings.
     both = both.map(lambda array: array.astype("T") if array.dtype.kind in "OU" else array)
-    details = [name for name in both if name.startswith(("message", "estimate", "previous_"))]
+    details = [name for name in both if name.startswith(DETAILS)]
     fields = solvers if isinstance(solvers, dict) else {label: {} for label in solvers}
     defaults = {
         "name": "study",
@@ -79,6 +81,13 @@ def fabricate(values, solvers=("a", "b"), grid=None, *, status="ok", variables=N
     return with_figure_data(results)
 
 
+def sampled(kind, ratio, shape, dims=()):
+    """The `variables` that declare how the replicates of values of this shape were made."""
+    cells = ("solver", *dims)
+    kinds, ratios = np.full(shape[:-1], kind, object), np.full(shape[:-1], ratio)
+    return {SAMPLING: (cells, kinds), TEST_RATIO: (cells, ratios)}
+
+
 def noisy(*shape, seed=0):
     """Positive errors that grow with the solver's position, and shrink along the first axis."""
     values = np.exp(0.2 * np.random.default_rng(seed).normal(size=shape))
@@ -94,3 +103,24 @@ def with_estimates(results, folder):
     estimate = xr.full_like(results.details["estimate"], f"pack:0:{len(archive)}", object)
     details = results.details.assign(estimate=estimate)
     return with_figure_data(Results(results.meta, results.data, details, folder))
+
+
+def with_thresholds(searched):
+    """Solver a needs 10 × size samples, and b never succeeds."""
+    sizes, levels = np.array([4, 8, 16]), np.geomspace(20, 640, 30).round()
+    middle = np.array([10.0 * sizes, np.full(3, np.nan)])
+    outcome = (levels > middle[..., None]).astype(float)
+    variables = {"threshold_status": (("solver", "size"), [["found"] * 3, ["never met"] * 3])}
+    for rate, factor in ((50, 1), (90, 1.5)):
+        for end, width in (("", 1), ("_low", 0.9), ("_high", 1.1)):
+            variables[f"threshold_{rate}{end}"] = (("solver", "size"), middle * factor * width)
+    grid = {"size": sizes.tolist()}
+    if searched:
+        variables["n_samples"] = levels
+    else:
+        grid["n_samples"], outcome = levels.tolist(), outcome[..., None]
+    success = Success(metric="error", below=0.5, axis="n_samples")
+    variables["success"] = outcome
+    return fabricate(
+        1.1 - outcome, grid=grid, variables=variables, success=success, searched=searched
+    )

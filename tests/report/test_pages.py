@@ -1,6 +1,6 @@
 """What the page says and which files it leaves, for every shape of experiment."""
 
-import io
+import re
 import subprocess
 from dataclasses import replace
 from shutil import which
@@ -11,17 +11,18 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
-from tests.report.fabricate import fabricate, noisy
+from matplotlib.figure import Figure as MatplotlibFigure
+from tests.report.fabricate import fabricate, noisy, with_thresholds
 
 from tensorsweep.report import analyse
 from tensorsweep.report.build import build_report
-from tensorsweep.report.figures.style import styles
+from tensorsweep.report.figures.render import EXTRA_FRAMES, render
+from tensorsweep.report.figures.scales import choose_limits
 from tensorsweep.report.index import build_index
-from tensorsweep.report.tables.formats import to_csv, to_latex, to_markdown
-from tensorsweep.report.tables.table import Table, text_column
+from tensorsweep.report.tables.latex import latex_export
 from tensorsweep.results.grid import ResultGrid
-from tensorsweep.results.meta import Figure, Metric, Success
+from tensorsweep.results.meta import Figure, Metric
+from tensorsweep.results.styles import styles
 from tensorsweep.results.text import plain
 from tensorsweep.sweep.aggregation.figure_data import with_figure_data
 
@@ -32,49 +33,84 @@ def analysed(results):
     return analyse.analyse_experiment(ResultGrid.of(results))
 
 
+def table(results, key):
+    return next(found for found in analysed(results).tables if found.key == key)
+
+
 def said(results):
     return " ".join(f"{finding.heading}. {finding.text}" for finding in analysed(results).findings)
 
 
-def with_thresholds(searched):
-    """Solver a needs 10 × size samples, and b never succeeds."""
-    sizes, levels = np.array([4, 8, 16]), np.geomspace(20, 640, 30).round()
-    middle = np.array([10.0 * sizes, np.full(3, np.nan)])
-    outcome = (levels > middle[..., None]).astype(float)
-    variables = {"threshold_status": (("solver", "size"), [["found"] * 3, ["never met"] * 3])}
-    for rate, factor in ((50, 1), (90, 1.5)):
-        for end, width in (("", 1), ("_low", 0.9), ("_high", 1.1)):
-            variables[f"threshold_{rate}{end}"] = (("solver", "size"), middle * factor * width)
-    grid = {"size": sizes.tolist()}
-    if searched:
-        variables["n_samples"] = levels
-    else:
-        grid["n_samples"], outcome = levels.tolist(), outcome[..., None]
-    success = Success(metric="error", below=0.5, axis="n_samples")
-    variables["success"] = outcome
-    return fabricate(
-        1.1 - outcome, grid=grid, variables=variables, success=success, searched=searched
+def test_findings_say_who_wins_where_on_every_axis_that_decides():
+    values = noisy(2, 3, 2, 20) / (1 + np.arange(2))[:, None, None, None]
+    values[1] *= np.array([[2, 0.5], [2, 2], [2, 2]])[..., None]
+    text = said(fabricate(values, grid=GRID))
+    assert "a has clearly the best error ε at 5 of 6 grid points." in text
+    assert "at 1 of 6 grid points. That is at n_samples = 100 with noise = 0.4." in text
+
+
+def test_a_group_that_leads_is_named():
+    levels = np.array([0.887, 0.887, 0.887, 0.74, 0.77])[:, None]
+    options = {"metrics": {"error": Metric(label="Accuracy", better="higher")}}
+    text = said(fabricate(levels, "abcde", **options))
+    assert "a, b and c share the best accuracy. It is 0.887, against 0.770 for e and 0.740" in text
+    noise = np.random.default_rng(0).normal(0, 0.01, (5, 20))
+    assert " lead in accuracy. No difference among them" in said(
+        fabricate(levels + noise, "abcde", **options)
     )
 
 
-def test_findings_say_who_wins_where():
-    values = np.ones((2, 3, 2, 8))
-    values[1, :2], values[1, 2] = 2, 0.25
-    text = said(fabricate(values, grid=GRID))
-    assert "a has the best error ε at 4 of 6 grid points. Where: n_samples = 100 and 200." in text
-    assert "0.250 times that of the next best, a (95% interval 0.250 to 0.250)" in text
+@pytest.mark.parametrize("replicates", [1, 20])
+def test_a_lead_beyond_the_digits_shown_is_not_bold(replicates):
+    values = 30 + np.random.default_rng(0).normal(0, 0.1, replicates) + [[0], [1e-4]]
+    assert "textbf" not in latex_export(table(fabricate(values), "winners")).text()
 
 
-def test_failures_come_with_their_reason_and_a_replay_command():
+def test_every_failure_comes_with_its_reason_and_a_replay_command():
     status = np.full((2, 3, 2, 2), "ok", object)
-    status[1, 2, 0, 1] = "error"
+    status[1, 2, 0, 1], status[0, :, 1] = "error", "not_converged"
+    messages = {"message": np.where(status == "error", "No memory", "Too few samples")}
+    program = ["uv", "run", "tensorsweep"]
     results = fabricate(
-        noisy(2, 3, 2, 2), grid=GRID, status=status, variables={"message": "No memory"}
+        noisy(2, 3, 2, 2), grid=GRID, status=status, variables=messages, program=program
     )
     assert "1 of 24 runs raised an error. In b (1)." in said(results)
-    (row,) = analysed(results).tables[-1].data.to_dict("records")
-    assert row["message"] == "No memory"
-    assert row["replay"].endswith("study solver=b n_samples=400 noise=0.1 replicate=1")
+    assert "Their scores count. Reason: Too few samples" in said(results)
+    rows = table(results, "failures").data
+    assert rows["message"].tolist() == ["No memory"] + ["Too few samples"] * 6
+    assert rows["replay"].nunique() == 7
+    words = "sweep.yaml study solver=b n_samples=400 noise=0.1 replicate=1"
+    assert rows["replay"][0] == f"uv run tensorsweep replay {words}"
+
+
+def test_chosen_parameters_keep_every_value_and_grid_point():
+    ranks = np.array([[[1, 2, 3, 4, 4], [7] * 5]], float)
+    results = fabricate(noisy(1, 2, 5), "a", {"n": [1, 2]}, variables={"chosen_rank": ranks})
+    assert table(results, "chosen").data["chosen"].tolist() == [
+        "4 (2), 1 (1), 2 (1), 3 (1)",
+        "7 (5)",
+    ]
+
+
+def test_solvers_are_compared_by_cpu_time():
+    variables = {"cpu_seconds": np.array([[1], [2]]) * noisy(1, 9), "seconds": [[90.0], [3.0]]}
+    results = fabricate(noisy(2, 9), variables=variables)
+    assert "error-vs-cpu_seconds" in [figure.key for figure in analysed(results).figures]
+    assert " by the clock" in said(results)
+    timed = fabricate(noisy(2, 9), variables=variables, headline="cpu_seconds")
+    assert "a has clearly the best CPU time to fit" in said(timed)
+
+
+def test_an_image_set_gives_means_ranks_and_a_table_by_image(tmp_path):
+    values, images = noisy(2, 2, 6, 1), [f"data/set/{name}.png" for name in "uvwxyz"]
+    results = fabricate(values, grid={"noise": [1, 2], "image": images}, average_over=["image"])
+    page = build_report(results, tmp_path).read_text()
+    saved = pd.read_csv(tmp_path / "study/tables/winners.csv")
+    assert saved["error of b"].tolist() == pytest.approx(values[1].mean((1, 2)))
+    assert "Means over 6 values of image ± standard deviation" in page
+    assert table(results, "ranks").data["mean rank of a"].tolist() == [1, 1]
+    assert table(results, "unaveraged").rows[0][1].text == "u.png"
+    assert list(tmp_path.glob("study/figures/error-vs-image-*.pdf"))
 
 
 def test_a_code_change_is_reported_for_the_solver_that_changed():
@@ -97,14 +133,14 @@ def test_oracles_mixed_libraries_and_single_replicates_are_pointed_out():
     )
     assert "a (oracle) has the best" in text
     assert "They differ in numpy (2.1 and 2.2)." in text
-    assert "One replicate gives no interval" in text
+    assert "No difference can be tested: there is only one replicate" in text
 
 
 @pytest.mark.parametrize("searched", [False, True])
 @pytest.mark.lowest
 def test_scaling_laws(searched, tmp_path):
     results = with_thresholds(searched)
-    assert "never met at 3 grid points" in said(results)
+    assert "At size = 8, it is 80 [72, 88] for a; there is none for b (never met)." in said(results)
     build_report(results, tmp_path)
     slopes = pd.read_csv(tmp_path / "study/tables/slopes.csv").iloc[0]
     columns = ["slope", "slope of square", "constant of linear"]
@@ -120,14 +156,14 @@ def test_a_threshold_with_no_other_axis(searched, tmp_path):
     results = with_thresholds(searched)
     parts = {name: getattr(results, name).isel(size=0, drop=True) for name in ("data", "details")}
     page = build_report(with_figure_data(replace(results, **parts)), tmp_path).read_text()
-    assert "Half of the runs have error below 0.5 at n_samples = 40 [36, 44] for a" in page
-    assert "There is no threshold for b (never met)." in page
+    assert "The n_samples at which half of the runs have error below 0.5" in page
+    assert "It is 40 [36, 44] for a; there is none for b (never met)." in page
 
 
 ZIPPED = {"size": {"shape": [[8, 8], [4, 4]], "true_rank": [3, 2]}}
 ODD = {
-    "no axes": (fabricate(noisy(2, 6)), "a has the best"),
-    "one run": (fabricate([[0.5]], ["a"]), "a: median error ε 0.500"),
+    "no axes": (fabricate(noisy(2, 6)), "a has clearly the best"),
+    "one run": (fabricate([[0.5]], ["a"]), "The error ε of a is 0.500"),
     "words": (
         fabricate(noisy(2, 2, 2, 2), grid={"image": ["é", "/"], "fast": [True, False]}),
         "image",
@@ -174,7 +210,7 @@ def test_an_axis_may_have_the_name_of_a_statistic(tmp_path):
     grid = {"ratio": [7, 8, 9], "runs": [1, 2]}
     build_report(fabricate(np.ones((2, 3, 2, 4)) * [[[[1]]], [[[2]]]], grid=grid), tmp_path)
     winners = pd.read_csv(tmp_path / "study/tables/winners.csv")
-    assert (set(winners["ratio"]), set(winners["paired_ratio"])) == ({7, 8, 9}, {0.5})
+    assert (set(winners["ratio"]), set(winners["error of b"])) == ({7, 8, 9}, {2})
     curve = pd.read_csv(tmp_path / "study/figures/error-vs-ratio-runs=2.csv")
     assert (set(curve["runs (axis)"]), set(curve["runs"])) == ({2}, {4})
 
@@ -190,7 +226,7 @@ def test_a_five_axis_sweep_is_whole_and_small(tmp_path):
 
 def test_figures_of_a_huge_grid_are_thinned_but_findings_are_not(monkeypatch):
     monkeypatch.setattr(analyse, "MAX_NUMBERS", 500)
-    results = fabricate(noisy(2, 100, 6), grid={"n": list(range(100))})
+    results = fabricate(noisy(2, 100, 60), grid={"n": list(range(100))})
     assert len(analysed(results).figures[0].axes["n"]) < 100
     assert "of the 100 values of n" in said(results)
     assert "all 100 grid points" in said(results)
@@ -235,12 +271,12 @@ def test_failed_metrics_are_listed_and_fail_no_run(tmp_path):
 
 def test_solvers_with_no_replicate_in_common_are_not_called_paired():
     text = said(fabricate([[1, np.nan] * 4, [np.nan, 2] * 4]))
-    assert "No replicate has a value for both it and the next best, b." in text
+    assert "No difference can be tested" in text
     assert "The metric error does not apply to some runs. In a (4) and b (4)." in text
 
 
 def test_unknown_variables_change_nothing(tmp_path):
-    extra = {"cpu_seconds": 1.0, "stale": False, "new": (("fold", "solver"), np.ones((3, 2)))}
+    extra = {"stale": False, "new": (("fold", "solver"), np.ones((3, 2)))}
     pages = [
         build_report(fabricate(noisy(2, 6), variables=variables), tmp_path).read_text()
         for variables in ({}, extra)
@@ -261,7 +297,7 @@ def test_a_style_does_not_depend_on_the_other_solvers():
         return styles(labels, fabricate(np.ones((len(labels), 1)), labels).meta.style_slots)
 
     together = styled("tpgd", "lasso", "ridge", "mine")
-    assert [bool(style.dash) for style in together.values()] == [False, True, False, False]
+    assert [bool(style.dash) for style in together.values()] == [False, False, False, True]
     assert all(styled(label)[label] == style for label, style in together.items())
     assert len({style.color for style in together.values()}) == 4
 
@@ -269,22 +305,30 @@ def test_a_style_does_not_depend_on_the_other_solvers():
 def test_labels_read_as_plain_text():
     assert plain(r"Relative error $\|\hat B - B\|$") == "Relative error"
     assert plain("Test $R^2$") == "Test R²"
-    assert r"$\|$\^{w}-w$\|$" in to_latex(one_cell(plain(r"$\|\hat w - w\|$")))
 
 
-def one_cell(text):
-    return Table("t", "T", "", pd.DataFrame({"x": [text]}), [text_column("x", "x")])
+@given(st.sets(st.text("ab", min_size=1) | st.sampled_from(["tpgd", "svm", "ridge"]), max_size=16))
+def test_no_two_solvers_share_a_colour(labels):
+    chosen = styles(labels, {"tpgd": 0, "svm": 8, "ridge": 1}).values()
+    assert len({style.color for style in chosen}) == len(labels)
+    assert len({style.marker for style in chosen}) == min(len(labels), 11)
 
 
-@given(st.text("a_*`|<>&[]()\\!$~#", min_size=1))
-def test_markdown_shows_text_as_it_is(text):
-    html = MarkdownIt().enable(["table", "strikethrough"]).render(to_markdown(one_cell(text)))
-    cell = ElementTree.fromstring(html).find("tbody/tr/td")
-    assert (cell.text, len(cell)) == (text, 0)
-
-
-def test_latex_and_csv_show_text_as_it_is():
-    assert r"\textbackslash{}input\{a\_b\} \& 5\% \\" in to_latex(one_cell(r"\input{a_b} & 5%"))
-    texts = ["=1+1", "@x", "-0.5", 'a,"b"']
-    saved = pd.read_csv(io.StringIO(to_csv(pd.DataFrame({"+x": texts}))))
-    assert saved["'+x"].tolist() == ["'=1+1", "'@x", "-0.5", 'a,"b"']
+def test_marks_lie_where_the_axes_say():
+    """Matplotlib's transform of the same limits is the reference."""
+    values = noisy(2, 3, 2, 5)
+    chart = analysed(fabricate(values, grid=GRID)).figures[0]
+    item = render(chart, styles("ab", {}))
+    arrays = {role: chart.by_view(variable) for role, variable in chart.roles().items()}
+    limits, used = choose_limits(chart, arrays, EXTRA_FRAMES)
+    (x, y), box = limits[used[1]], item.frames[used[1]].boxes[0]
+    ax = MatplotlibFigure().add_axes(
+        (0, 0, 1, 1), yscale="log", xlim=(x.low, x.high), ylim=(y.low, y.high)
+    )
+    data = np.c_[GRID["n_samples"], np.median(values[1, :, 1], -1)]
+    fractions = (ax.transData - ax.transAxes).transform(data)
+    line = re.findall(r'stroke-width="1.1"[^>]* d="([^"]+)"', item.marks.piece(1).svg)[-1]
+    drawn = np.array(re.findall(r"[\d.]+", line), float).reshape(-1, 2)
+    assert drawn == pytest.approx(
+        (box.left, box.bottom) + fractions * (box.width, box.height), abs=0.02
+    )

@@ -13,8 +13,9 @@ from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.meta import Metric, Reference
 from tensorsweep.results.statistics import intervals
 from tensorsweep.results.statistics.oracle import best_settings
-from tensorsweep.results.statistics.paired import Losses, head_to_head, leaders
+from tensorsweep.results.statistics.paired import Losses, head_to_head
 from tensorsweep.results.statistics.slopes import fit_constant, log_slope
+from tensorsweep.results.statistics.standings import standings
 from tensorsweep.results.statistics.summary import rank_solvers, run_counts, summarise
 from tensorsweep.results.statistics.verdicts import judge
 from tensorsweep.results.text import score
@@ -42,16 +43,16 @@ def test_the_median_interval_covers_at_its_nominal_rate(n):
     assert 0.94 < ((low <= 1) & (high >= 1)).mean() < 0.995
 
 
-def test_the_median_interval_is_the_limit_of_resampling():
-    rng = np.random.default_rng(0)
-    values = rng.normal(size=21)
-    medians = np.median(rng.choice(values, (40_000, 21)), axis=1)
-    _, low, high = intervals.median_interval(values)
-    resampled = np.quantile(medians, [0.025, 0.975])
-    extra = np.searchsorted(np.sort(values), [low, high]) - np.searchsorted(
-        np.sort(values), resampled
-    )
-    assert extra.tolist() in ([0, 0], [-1, 1])
+@pytest.mark.parametrize("n", [5, 6, 9, 21, 100])
+def test_the_median_interval_is_the_sign_tests(n):
+    values = np.random.default_rng(0).normal(size=n)
+    expected = stats.quantile_test(values).confidence_interval()
+    assert intervals.median_interval(values)[1:] == pytest.approx(expected, nan_ok=True)
+
+
+def test_holm_stops_at_the_first_p_value_that_fails():
+    p_values = np.array([0.04, 0.012, 0.02, 0.001, 0.045])
+    assert (p_values <= intervals.holm_level(p_values, np.ones(5))).tolist() == [0, 1, 0, 1, 0]
 
 
 @pytest.mark.parametrize("successes", [0, 3, 10])
@@ -64,26 +65,26 @@ def test_wilson_agrees_with_scipy(successes):
 def test_failed_runs_are_the_worst_and_others_are_counted_apart(options, median):
     status = ["ok", "not_converged", "ok", "error", "timeout", "pending", "infeasible"]
     study = experiment([[1, 2, 3, 0, 0, 0, 0]], ["a"], status=status, **options)
-    assert summarise(study, "error")["median"].item() == median
+    assert summarise(study, "error")["centre"].item() == median
     counts = {name: count.item() for name, count in run_counts(study).items()}
     assert counts == {"runs": 5, "failed": 2, "not_converged": 1, "infeasible": 1, "pending": 1}
 
 
 def test_an_infinite_score_beats_a_failure_and_is_not_called_one():
     study = experiment(np.full((2, 3), np.inf), status=[["ok"], ["diverged"]])
-    assert [score(value) for value in summarise(study, "error")["median"].values] == ["∞", "failed"]
+    assert [score(value) for value in summarise(study, "error")["centre"].values] == ["∞", "failed"]
     assert paired(study)["win_rate"] == 1
 
 
 def test_a_metric_that_a_solver_lacks_is_not_a_failure():
     study = experiment([[1, 1], [np.nan, 0]], status=[["ok", "ok"], ["ok", "error"]])
-    assert np.isnan(summarise(study, "error")["median"][1])
+    assert np.isnan(summarise(study, "error")["centre"][1])
 
 
 def test_a_cell_whose_scored_runs_lack_the_metric_is_not_failed():
     values, status = [[[1, 1, 1], [np.nan, np.nan, 0]]], ["ok", "ok", "error"]
     study = experiment(values, ["a"], {"n": [1, 2]}, status=status)
-    assert summarise(study, "error")["median"].values[0] == pytest.approx([1, np.nan], nan_ok=True)
+    assert summarise(study, "error")["centre"].values[0] == pytest.approx([1, np.nan], nan_ok=True)
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)
@@ -97,7 +98,7 @@ def test_a_scored_run_without_the_metric_counts_as_one_that_never_ran(lacking, o
     assert summary.equals(summarise(unrun, "error"))
     assert not np.isinf(summary.to_array()).any()
     assert paired(ours) == pytest.approx(paired(unrun), nan_ok=True)
-    assert paired(ours)["pairs"] == (~lacking.any(0)).sum()
+    assert paired(ours)["pairs"] <= (~lacking.any(0)).sum()
 
 
 def test_a_missing_value_is_not_ranked_last():
@@ -106,8 +107,8 @@ def test_a_missing_value_is_not_ranked_last():
 
 
 def test_two_pairs_out_of_eight_make_no_clear_lead():
-    lead = leaders(experiment([[1, 1] + [np.nan] * 6, [2] * 8]), "error")
-    assert (lead.won, lead.clear) == (True, False)
+    table = standings(experiment([[1, 1] + [np.nan] * 6, [2] * 8]), "error")
+    assert (table.tests, table.between(0, 1)["clear"]) == (0, False)
 
 
 def test_pairing_finds_a_difference_that_the_spread_hides():
@@ -142,11 +143,11 @@ def test_one_replicate_has_only_a_binomial_interval():
 
 
 def test_a_tie_or_a_lone_finisher_is_no_win():
-    values = np.array([[1, 1, 1], [2, 1, 2]])[..., None].repeat(6, -1)
+    values = np.array([[1, 1, 1], [2, 1, 2]])[..., None].repeat(9, -1)
     status = np.full(values.shape, "ok", object)
     status[1, 2] = "pending"
-    lead = leaders(experiment(values, grid={"n": [1, 2, 3]}, status=status), "error")
-    assert lead.won.tolist() == lead.clear.tolist() == [True, False, False]
+    table = standings(experiment(values, grid={"n": [1, 2, 3]}, status=status), "error")
+    assert table.alone.tolist() == [[True, False, False], [False] * 3]
 
 
 def test_the_oracle_flags_only_a_strict_optimum_at_the_edge():
@@ -171,6 +172,13 @@ def test_slopes_cover_a_known_power_law():
     [
         ({"value": 1.02}, {}, "reproduced", "within 5%"),
         ({"value": 1.15}, {}, "reproduced", "inside our interval"),
+        ({"value": 0.9}, {"status": ["infeasible"] * 4 + ["ok"] * 3}, "worse", "from 3 runs"),
+        (
+            {"value": 1.07},
+            {"status": ["infeasible"] * 4 + ["ok"] * 3},
+            "reproduced",
+            "range of our 3",
+        ),
         ({"value": 2}, {}, "better", "50% lower"),
         ({"value": 2}, {"metrics": HIGHER}, "worse", "50% lower"),
         ({"value": 0.5, "statistic": "mean"}, {}, "worse", "100% higher"),

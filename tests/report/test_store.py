@@ -16,6 +16,7 @@ from tensorsweep.errors import InputError
 from tensorsweep.problems.spec import Picture
 from tensorsweep.report.build import build_report
 from tensorsweep.results.pictures import from_dataset
+from tensorsweep.results.text import number
 from tensorsweep.sweep.aggregation import pictures
 
 PLUG_IN = """
@@ -76,9 +77,21 @@ def test_pictures_stop_at_the_size_limit(tmp_path, monkeypatch):
     stored = study(tmp_path).figure_data["pictures"]
     assert stored["pixels"].nbytes == 2 * one_point
     (series,) = from_dataset(stored)
-    assert (series.points, series.start) == (["n = 1", "n = 2"], 1)
+    assert series.points == [[1], [0]]
     assert series.panels[0].images[0][0, 0] == 0
     assert series.panels[2].images[0][-1, -1] == 254
+
+
+def test_pictures_give_their_score_and_say_which_frames_they_drop(tmp_path, monkeypatch):
+    monkeypatch.setattr(pictures, "MAX_FRAMES", 2)
+    results = study(tmp_path)
+    page = build_report(results, tmp_path).read_text()
+    assert "It shows 2 of the 3 frames" in page
+    score = number(results.data["error"].sel(solver="b", n=2, replicate=0).item())
+    assert (
+        f'aria-label="error ε {score}"'
+        in next(tmp_path.glob("study/*/movie-n=2-*.svg")).read_text()
+    )
 
 
 def test_a_newer_format_and_lost_pictures_are_refused(tmp_path):

@@ -54,6 +54,10 @@ class Layout:
     """Peak memory to build the instance and fit a built-in solver to it."""
     notes: tuple[str, ...] = ()
     """What the user should hear about the data: masked entries, subjects left out, credit."""
+    sampling: Literal["draws", "splits", "folds", "fixed"] = "draws"
+    """What a replicate is: new data, a split of one dataset, its k folds, or the same again."""
+    test_ratio: float = 0.0
+    """Test samples for each of the others. Intervals allow for the overlap that it implies."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,8 @@ class Score:
     """The estimate and whatever its pictures need. Called only for the runs that are kept."""
     predictions: Sequence[Arrays] = ()
     """Each fit's outputs on its test samples, by `prediction_key`. They are kept with the fit."""
+    parts: Mapping[str, list[float]] = field(default_factory=dict)
+    """For `folds` and `fixed` sampling: how each fold or block of test samples moves a metric."""
 
 
 def prediction_key(method: str, X: np.ndarray) -> str:

@@ -46,3 +46,5 @@ class Picture:
     scale: Literal["grey", "signed"] = "grey"
     frames: Sequence[str] = ()
     """If given, every image has a further leading axis with these labels, shown by a slider."""
+    box: Sequence[float] = ()
+    """A part to outline in every panel: its top, left, height and width, as fractions."""

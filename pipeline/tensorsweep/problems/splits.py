@@ -53,6 +53,8 @@ class TestSets(Subsets):
 
     classes: tuple[str, ...] = ()
     """The name of each class code. Empty in regression."""
+    sampling: str = "splits"
+    """As in `Layout`."""
 
     def fold(self, number: int) -> "TestSets":
         return TestSets(self.samples, [self.rows[number]], self.classes)

@@ -5,27 +5,35 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ruamel.yaml import YAML
 
 from tensorsweep.report.analyse import analyse_experiment
-from tensorsweep.report.analyses.analysis import Analysis
+from tensorsweep.report.analyses.analysis import Analysis, units
 from tensorsweep.report.analyses.runs import name_solvers, status_counts
-from tensorsweep.report.figures.chart import Chart
+from tensorsweep.report.figures.chart import FRAME, Chart, Gallery
+from tensorsweep.report.figures.draw_chart import swatch
+from tensorsweep.report.figures.files import Raster, pdf_shared, svg_file, svg_glyphs
+from tensorsweep.report.figures.fonts import Glyph
 from tensorsweep.report.figures.payload import payload
-from tensorsweep.report.figures.render import SAVED_VIEWS, file_name, render
-from tensorsweep.report.figures.style import styles
+from tensorsweep.report.figures.render import Rendered, render
+from tensorsweep.report.figures.saving import SAVED_VIEWS, file_name, saved_files
 from tensorsweep.report.index import ENTRY_FILE, IndexEntry, read_entry
-from tensorsweep.report.tables.formats import to_csv, to_latex, to_markdown
-from tensorsweep.report.tables.table import SAVED_ROWS
+from tensorsweep.report.tables.formats import Export, csv_export, markdown_export, to_csv
+from tensorsweep.report.tables.latex import latex_export
+from tensorsweep.report.tables.table import SAVED_ROWS, Table
 from tensorsweep.report.templating import fill_template
 from tensorsweep.results.atomic import write_file
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.status import FAILED, Status
 from tensorsweep.results.store import Results
+from tensorsweep.results.styles import styles
 from tensorsweep.results.text import counted, duration, value_text
 
 EXTRA_VIEWS = 3
 """Beyond each figure's first, unless the config chose the figures."""
+INLINE_MARKS, INLINE_BYTES = 5000, 120_000
+"""An opening view with more is left to the page's script, which has its data anyway."""
 
 
 def build_report(results: Results, folder: Path) -> Path:
@@ -54,23 +62,26 @@ def _page(experiment: ResultGrid, entry: IndexEntry) -> tuple[str, dict[str, byt
     """The HTML, and the contents of the files beside it. It also completes `entry`."""
     meta = experiment.meta
     analysis, solver_styles = analyse_experiment(experiment), styles(meta.solvers, meta.style_slots)
-    extra_views = EXTRA_VIEWS if meta.figures is None else SAVED_VIEWS
-    figures = render(analysis.figures, solver_styles, extra_views)
-    files = {f"figures/{name}": data for item in figures for name, data in item.files.items()}
-    exports: dict[str, str] = {}
+    figures = [render(figure, solver_styles) for figure in analysis.figures]
+    glyphs = frozenset[Glyph]().union(*(used for item in figures for used in item.glyphs()))
+    pdf_objects = pdf_shared(glyphs)
+    saved = saved_files(figures, pdf_objects, EXTRA_VIEWS if meta.figures is None else SAVED_VIEWS)
+    files = {f"figures/{name}": content for name, content in saved.items()}
+    exports: dict[str, Export] = {}
     for table in analysis.tables:
-        texts = {
-            "tex": to_latex(table),
-            "md": to_markdown(table),
-            "csv": to_csv(table.data.head(len(table.rows)), table.warning),
-        }
-        exports |= {f"{table.key}.{suffix}": text for suffix, text in texts.items()}
-        if len(table.rows) < len(table.data):
-            texts["csv"] = to_csv(table.data.head(SAVED_ROWS), table.warning)
-        files |= {f"tables/{table.key}.{suffix}": text.encode() for suffix, text in texts.items()}
+        for suffix, export in _exports(table).items():
+            exports[name := f"{table.key}.{suffix}"], text = export, export.text()
+            if suffix == "csv" and table.left_out:
+                text = to_csv(table.data.head(SAVED_ROWS), table.warning)
+            files[f"tables/{name}"] = text.encode(errors="replace")
     _describe_runs(entry, experiment, analysis)
-    curves = [f for f in analysis.figures if isinstance(f, Chart) and f.across == "solver"]
-    drawn = {key for chart in curves for key in chart.axes["solver"].keys}
+    charts = [figure for figure in analysis.figures if isinstance(figure, Chart)]
+    drawn = {key for chart in charts for key in chart.axes["solver"].keys}
+    toggles = [
+        (key, name, swatch(0, 0, solver_styles[key]).svg)
+        for key, name in experiment.solver_names.items()
+        if key in drawn
+    ]
     html = fill_template(
         "report.html",
         scripted=True,
@@ -80,15 +91,33 @@ def _page(experiment: ResultGrid, entry: IndexEntry) -> tuple[str, dict[str, byt
         setting=_setting(experiment),
         findings=analysis.findings,
         tables=analysis.tables,
-        charts=[item for item in figures if isinstance(item.figure, Chart)],
-        galleries=[item for item in figures if not isinstance(item.figure, Chart)],
+        charts=charts,
+        galleries=[figure for figure in analysis.figures if isinstance(figure, Gallery)],
+        opening_views={item.figure.key: _opening_view(item) for item in figures},
+        glyphs=svg_glyphs(glyphs),
+        file_name=file_name,
+        frame_dim=FRAME,
         saved_rows=SAVED_ROWS,
-        toggles={key: name for key, name in experiment.solver_names.items() if key in drawn},
+        toggles=toggles,
         stale_solvers=name_solvers(experiment, experiment.stale, most=len(experiment.solvers)),
         replay=experiment.replay_command([0] * (len(experiment.dims) + 1)),
-        payload=payload(figures, solver_styles, exports),
+        payload=payload(meta.name, figures, pdf_objects, exports),
     )
     return html, files
+
+
+def _exports(table: Table) -> dict[str, Export]:
+    shown = csv_export(table.data.head(len(table.rows)), table.warning)
+    return {"tex": latex_export(table), "md": markdown_export(table), "csv": shown}
+
+
+def _opening_view(item: Rendered) -> str:
+    """For a reader without scripts."""
+    figure, view = item.figure, item.figure.first_view
+    panels = figure.panels[view] if isinstance(figure, Gallery) else None
+    images = panels.encoded if panels and sum(map(len, panels.encoded)) < INLINE_BYTES else []
+    with_data = np.ptp(item.marks.offsets[view : view + 2]) < INLINE_MARKS
+    return svg_file(*item.view(view, list(map(Raster, images)), with_data), with_glyphs=False)
 
 
 def _describe_runs(entry: IndexEntry, experiment: ResultGrid, analysis: Analysis) -> None:
@@ -99,8 +128,8 @@ def _describe_runs(entry: IndexEntry, experiment: ResultGrid, analysis: Analysis
         *[counted(experiment.points, "grid point")] * bool(experiment.grid),
         counted(experiment.replicates, "run") + " a threshold"
         if meta.searched
-        else counted(experiment.replicates, "replicate"),
-        counted(int(counts.sum()), "run"),
+        else units(experiment),
+        counted(int(counts.drop(Status.NOT_NEEDED.value).sum()), "run"),
         f"{duration(meta.compute_seconds)} of fitting",
     ]
     entry.failed = int(sum(counts[status.value] for status in FAILED))

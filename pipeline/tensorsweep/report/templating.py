@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 HERE = Path(__file__).parent
-SCRIPTS = ("data", "marks", "svg", "pdf", "csv", "hover", "figure", "tables", "main")
+SCRIPTS = ("data", "view", "files", "csv", "hover", "figure", "tables", "main")
 """The files of `static/` that make up a page's script, in order."""
 _ENVIRONMENT = Environment(
     loader=FileSystemLoader(HERE / "templates"),

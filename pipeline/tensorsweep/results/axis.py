@@ -37,6 +37,10 @@ class Axis:
         """An axis that is numeric if one of its parameters has distinct numbers."""
         columns = dict(columns or {name: list(keys)})
         names = [", ".join(map(value_text, row)) for row in zip(*columns.values(), strict=True)]
+        if all(isinstance(key, str) and "/" in key for key in keys) and len(columns) == 1:
+            folder = names[0].rpartition("/")[0] + "/"
+            if all(name.startswith(folder) for name in names):
+                names = [name.removeprefix(folder) or name for name in names]
         numeric = next((key for key, values in columns.items() if _distinct_numbers(values)), None)
         shown = numeric or ", ".join(columns)
         numbers = np.array(columns[numeric], float) if numeric else None
@@ -88,11 +92,13 @@ class Axis:
             {i for values in candidates for i, v in enumerate(values) if value_text(v) == wanted}
         )
 
+    def is_range(self, positions: Sequence[int] | np.ndarray) -> bool:
+        return self.numbers is not None and 2 < len(positions) == positions[-1] - positions[0] + 1
+
     def describe(self, positions: Sequence[int] | np.ndarray) -> str:
         """Such as "noise = 0.1 and 0.4", or "n_samples from 300 to 700"."""
-        first, last = positions[0], positions[-1]
-        if self.numbers is not None and 2 < len(positions) == last - first + 1:
-            return f"{self.title} from {self.names[first]} to {self.names[last]}"
+        if self.is_range(positions):
+            return f"{self.title} from {self.names[positions[0]]} to {self.names[positions[-1]]}"
         return f"{self.title} = {listed(self.names[position] for position in positions)}"
 
 

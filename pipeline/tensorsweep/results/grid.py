@@ -11,17 +11,21 @@ import xarray as xr
 
 from tensorsweep.errors import InputError
 from tensorsweep.results.axis import Axis, evenly_spaced
-from tensorsweep.results.meta import Meta, Metric
+from tensorsweep.results.meta import Meta, Metric, Statistic
+from tensorsweep.results.statistics.evidence import Sample, Sampling, is_binary
 from tensorsweep.results.status import FAILED, SCORED, Status
-from tensorsweep.results.store import Results
+from tensorsweep.results.store import PARTS, SAMPLING, TEST_RATIO, Results
 from tensorsweep.results.text import INFINITE, value_text
 
 COSTS = {
-    "seconds": Metric(label="Time to fit (s)", log=True),
+    "cpu_seconds": Metric(label="CPU time to fit (s)", log=True),
+    "seconds": Metric(label="Clock time to fit (s)", log=True),
     "iterations": Metric(label="Iterations", better=None),
 }
+SUCCESS = Metric(label="Success rate", better="higher", rate=True, bounds=(0, 1))
 MESSAGE = "run message"
 """With a space, since a metric may be called `message`."""
+RUN_COUNT = "count of {}"
 MAX_AXIS_VALUES = 250
 """In a thinned grid: about one for each point of a figure's width."""
 Positions = Mapping[str, Sequence[int] | np.ndarray]
@@ -40,6 +44,8 @@ class ResultGrid:
     solvers: Axis
     grid: dict[str, Axis]
     fixed: dict[str, Axis] = field(default_factory=dict)
+    averaged: dict[str, Axis] = field(default_factory=dict)
+    """The axes that were averaged over. The first has then taken the place of `replicate`."""
     cache: dict[Any, Any] = field(default_factory=dict, repr=False)
     """For statistics that several analyses use."""
 
@@ -80,6 +86,22 @@ class ResultGrid:
             cache={},
         )
 
+    def dimension(self, name: str) -> str:
+        """The axis of this name, or that has this zipped parameter."""
+        for dim, axis in self.grid.items():
+            if name == dim or name in axis.columns:
+                return dim
+        raise InputError(f"{name} is not an axis with several values")
+
+    def along(self, name: str) -> tuple[Self, str]:
+        """The grid for drawing against `name`, and its dimension. Of zipped ones, `name` leads."""
+        dim = self.dimension(name)
+        if name not in (axis := self.grid[dim]).columns or len(axis.columns) == 1:
+            return self, dim
+        axis = Axis.of(dim, axis.keys, {name: axis.columns[name]} | axis.columns, self.meta.labels)
+        led = replace(self, grid=self.grid | {dim: axis})
+        return led.select({dim: np.argsort(axis.places)}), dim
+
     def thinned(self, points: int) -> Self:
         """An evenly spaced part of the grid with at most `points` points; itself if it fits."""
         sizes = {dim: min(len(axis), MAX_AXIS_VALUES) for dim, axis in self.grid.items()}
@@ -115,13 +137,55 @@ class ResultGrid:
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
-        return {name: m for name, m in (self.meta.metrics | COSTS).items() if name in self.data}
+        declared = self.meta.metrics | {"success": SUCCESS} | COSTS
+        return {name: metric for name, metric in declared.items() if name in self.data}
+
+    def has_values(self, metric: str) -> bool:
+        return metric in self.metrics and not np.isnan(self.data[metric].values).all()
+
+    @cached_property
+    def headline(self) -> str:
+        """The metric that findings are about; "" if no run has one."""
+        own = sorted(self.meta.metrics, key=lambda name: not self.meta.metrics[name].better)
+        return next(
+            filter(self.has_values, [self.meta.headline] if self.meta.headline else own), ""
+        )
 
     @cached_property
     def ranked(self) -> list[str]:
-        """The metrics that can rank solvers and that some run has, headline first."""
-        names = [name for name, metric in self.metrics.items() if metric.better]
-        return [name for name in names if name not in COSTS and self.data[name].notnull().any()]
+        """The headline, and then the other metrics that can rank solvers and that some run has."""
+        names = [name for name, metric in self.meta.metrics.items() if metric.better]
+        return list(filter(self.has_values, dict.fromkeys([self.headline, *names])))
+
+    @cached_property
+    def time(self) -> str:
+        """What solvers' speeds are compared by. Runs of the first release have only clock time."""
+        timed = [
+            ~np.isnan(self.data[k].values) for k in ("cpu_seconds", "seconds") if k in self.data
+        ]
+        scored = True if self.averaged else self.has_status(*SCORED)
+        is_whole = len(timed) == 2 and not (scored & timed[1] & ~timed[0]).any()
+        return "cpu_seconds" if is_whole else "seconds"
+
+    def is_rate(self, metric: str) -> bool:
+        """Whether a metric is a yes or no: declared so, or found so unless a median is asked."""
+        if (key := ("rate", metric)) not in self.cache:
+            values, info = self.results.data[metric].values, self.metrics[metric]
+            found = not info.log and metric not in COSTS and self.meta.statistic != "median"
+            self.cache[key] = info.rate or (found and is_binary(values))
+        return self.cache[key]
+
+    def statistic(self, metric: str) -> Statistic:
+        if self.is_rate(metric):
+            return "mean"
+        return self.meta.statistic or ("mean" if self.averaged else "median")
+
+    @cached_property
+    def samplings(self) -> list[Sampling]:
+        """The kinds of replicate that the grid has."""
+        if SAMPLING not in self.data:
+            return [Sampling.DRAWS]
+        return [Sampling(kind) for kind in sorted(set(self.data[SAMPLING].values.flat))]
 
     @cached_property
     def solver_axes(self) -> list[str]:
@@ -166,6 +230,18 @@ class ResultGrid:
             mask[solver, *(slice(None) if self.varies(solver, dim) else 0 for dim in dims)] = True
         return mask
 
+    def distinct_pair(self, first: int, second: int) -> np.ndarray:
+        """Over the grid: false where a comparison of two solvers only repeats another."""
+        mask = np.zeros([len(axis) for axis in self.grid.values()], bool)
+        varies = (self.varies(first, dim) or self.varies(second, dim) for dim in self.grid)
+        mask[*(slice(None) if differs else 0 for differs in varies)] = True
+        return mask
+
+    def lacks_units(self, metric: str) -> np.ndarray:
+        """The cells with only some of the averaged images or datasets that other solvers have."""
+        missing = np.isnan(self.data[metric].values)
+        return (missing & ~missing.all(0)).any(-1) & ~missing.all(-1)
+
     def sign(self, metric: str) -> int:
         """The factor that makes lower better."""
         return -1 if self.metrics[metric].better == "higher" else 1
@@ -178,9 +254,12 @@ class ResultGrid:
         all lack the metric: then it has nothing to be worse than, and is NaN too.
         """
         values = self.data[prefix + metric].values.astype(float)
-        scored = self.has_status(*SCORED, prefix=prefix)
+        has_failed = self.sign(metric) * values == np.inf
         with np.errstate(divide="ignore", invalid="ignore"):
             values = np.clip(np.log(values) if log else values, -INFINITE, INFINITE)
+        if self.averaged or metric == "success":  # These already account for failures.
+            return np.where(has_failed, np.inf, self.sign(metric) * values)
+        scored = self.has_status(*SCORED, prefix=prefix)
         loss = np.where(scored, self.sign(metric) * values, np.nan)
         if self.metrics[metric].better:
             failed, measured = self.has_status(*FAILED, prefix=prefix), ~np.isnan(loss)
@@ -191,9 +270,24 @@ class ResultGrid:
             loss[self.stale] = np.nan
         return loss
 
+    def sample(self, metric: str, log: bool = False, prefix: str = "") -> Sample:
+        """The losses, with what they are evidence of. Times vary from run to run on any data."""
+        loss = self.loss(metric, log, prefix)
+        rate = self.is_rate(metric) and not self.averaged
+        if SAMPLING not in self.data or metric in ("cpu_seconds", "seconds"):
+            return Sample.of(loss, rate=rate)
+        parts = None
+        if (name := prefix + PARTS.format(metric)) in self.data:
+            parts = self.sign(metric) * self.data[name].values.astype(float)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                parts = parts / self.data[prefix + metric].values[..., None] if log else parts
+            parts[~np.isfinite(loss)] = np.nan
+        kinds = self.data[SAMPLING].values.astype(object)
+        return Sample.of(loss, kinds, self.data[TEST_RATIO].values, parts=parts, rate=rate)
+
     def by_ratio(self, metric: str) -> bool:
         """Whether two values of a metric are better compared by their ratio."""
-        return self.metrics[metric].log and not (self.data[metric].values < 0).any()
+        return self.metrics[metric].log and not (self.results.data[metric].values < 0).any()
 
     def locate(self, at: Mapping[str, Any]) -> dict[str, list[int]]:
         """The positions that `at` names, by axis or zipped parameter."""

@@ -2,9 +2,10 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Label = bool | int | float | str
+Statistic = Literal["median", "mean"]
 
 
 class Model(BaseModel):
@@ -23,6 +24,10 @@ class Metric(Model):
     """Another metric to draw beside this one: its floor, or its chance level."""
     trials: str | None = None
     """For a proportion: the metric that holds its denominator, for a binomial interval."""
+    rate: bool = False
+    """Whether every value is 0 or 1. Its summary is then a mean, whatever the `statistic`."""
+    bounds: tuple[float | None, float | None] = (None, None)
+    """The least and greatest possible values, which an interval does not pass."""
 
 
 class Figure(Model):
@@ -51,7 +56,7 @@ class Reference(Model):
     metric: str
     value: float
     at: dict[str, Label] = {}
-    statistic: Literal["median", "mean"] = "median"
+    statistic: Statistic = "median"
     tolerance: float = 0.05
     """The relative difference that still counts as reproduced."""
     not_comparable: str | None = None
@@ -73,6 +78,13 @@ class Success(Model):
         if (self.below is None) == (self.above is None):
             raise ValueError("give exactly one of below and above")
         return self
+
+
+class Precision(Model):
+    """Add replicates at each grid point until every solver's 95% interval is this narrow."""
+
+    metric: str | None = Field(default=None, description="By default the headline.")
+    within: float = Field(gt=0, allow_inf_nan=False, description="Half the interval's width.")
 
 
 class SolverInfo(Model):
@@ -97,6 +109,8 @@ class Meta(Model):
     """A built-in's name or a plug-in's reference, for `problems.registry.find_problem`."""
     config_file: str
     """Relative to the working directory."""
+    program: list[str] = ["tensorsweep"]
+    """The words that start tensorsweep in a shell in the working directory."""
     config: dict[str, Any]
     """The experiment as resolved."""
     seed: int = 0
@@ -105,7 +119,13 @@ class Meta(Model):
     skipped: str | None = None
     """Why nothing ran, with instructions. The dataset is then empty."""
     metrics: dict[str, Metric] = {}
-    """Those that the dataset holds, headline first."""
+    """Those that the dataset holds."""
+    headline: str | None = None
+    """By default the first metric that can rank solvers."""
+    statistic: Statistic | None = None
+    """By default the median, but the mean for a rate and over an averaged axis."""
+    average_over: list[str] = []
+    precision: Precision | None = None
     solvers: dict[str, SolverInfo] = {}
     data: dict[str, Any] = {}
     """The data source's fixed parameters."""
@@ -140,3 +160,8 @@ class Meta(Model):
     """A built-in solver's name → the number of its colour and marker."""
     figure_errors: dict[str, str] = {}
     """What could not be computed for the report → the exception."""
+
+    @property
+    def in_rounds(self) -> bool:
+        """Whether later runs depend on the outcomes of earlier ones."""
+        return self.searched or self.precision is not None

@@ -3,7 +3,7 @@
 import io
 import json
 import math
-from base64 import b64encode
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -31,25 +31,37 @@ class Panels:
     high: float
     label: str
     """Of the picture's frame, if it has several."""
+    box: Sequence[float] = ()
+    """As in `Picture`."""
 
     @property
     def layout(self) -> object:
         """Panels with equal layouts differ only in their pixels."""
         shapes = tuple(image.shape[:2] for image in self.images)
-        return tuple(self.captions), shapes, self.signed and self.high
+        return tuple(self.captions), shapes, self.signed and self.high, tuple(self.box)
 
     @cached_property
-    def urls(self) -> list[str]:
-        return [_data_url(image, self.signed) for image in self.images]
+    def encoded(self) -> list[bytes]:
+        """The files that a page embeds."""
+        return [_encode(image, self.signed, self._is_photograph(image)) for image in self.images]
+
+    def lossless(self) -> list[bytes]:
+        return [
+            _encode(image, self.signed, False) if self._is_photograph(image) else encoded
+            for image, encoded in zip(self.images, self.encoded, strict=True)
+        ]
+
+    def _is_photograph(self, image: np.ndarray) -> bool:
+        return not self.signed and image.shape[0] * image.shape[1] > MAX_PNG_PIXELS
 
 
 @dataclass(frozen=True)
 class PictureSeries:
     title: str
-    points: list[str]
-    """The grid points in words."""
-    start: int
-    """The point to show first."""
+    points: list[list[int]]
+    """Positions in the grid, whose numeric axes are in rising order. The first is shown first."""
+    frames: int
+    """How many the picture had, before any were left out."""
     panels: list[Panels]
     """For each point, the same number of frames."""
 
@@ -85,13 +97,14 @@ def colors(signed: bool) -> np.ndarray:
     return palette("RdBu_r" if signed else "gray")
 
 
-def _data_url(image: np.ndarray, signed: bool) -> str:
-    picture = Image.fromarray(image)
+def _encode(image: np.ndarray, signed: bool, lossy: bool) -> bytes:
+    picture, buffer = Image.fromarray(image), io.BytesIO()
     if image.ndim == 2:
         picture.putpalette(colors(signed).tobytes())
-    buffer = io.BytesIO()
-    kind = "png" if signed or picture.width * picture.height <= MAX_PNG_PIXELS else "jpeg"
-    if kind == "jpeg":
-        picture = picture.convert("RGB" if image.ndim == 3 else "L")
-    picture.save(buffer, kind, quality=92, subsampling=0)
-    return f"data:image/{kind};base64,{b64encode(buffer.getvalue()).decode()}"
+    if lossy:
+        picture.convert("RGB" if image.ndim == 3 else "L").save(
+            buffer, "jpeg", quality=92, subsampling=0
+        )
+    else:
+        picture.save(buffer, "png", compress_level=3)
+    return buffer.getvalue()

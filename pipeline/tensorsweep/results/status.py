@@ -12,6 +12,8 @@ class Status(StrEnum):
     ERROR = "error"
     CRASHED = "crashed"
     PENDING = "pending"
+    NOT_NEEDED = "not_needed"
+    """A replicate beyond those that its grid point needed to reach the `precision`."""
 
 
 SCORED = (Status.OK, Status.NOT_CONVERGED)

@@ -5,23 +5,29 @@ docs/formats.md describes its groups and variables.
 
 import shlex
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import xarray as xr
 
 from tensorsweep.errors import InputError
 from tensorsweep.results.atomic import replacing
-from tensorsweep.results.meta import Meta
+from tensorsweep.results.meta import Meta, Statistic
 from tensorsweep.results.packs import unpack
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
 
 FORMAT = 2
 """Format 2 only adds to format 1, so one reader serves both."""
 # Names with a hyphen or a space, which no parameter or metric can have.
 FIGURE_DATA = "figure-data"
 COMPLEXITY, THEORY = "sample complexity", "theory curve"
+SAMPLING, TEST_RATIO, PARTS, PART = "run sampling", "test ratio", "parts of {}", "test part"
 TRACE_DIMS = ("grid point", "solver", "trace step")
 
 
@@ -44,6 +50,53 @@ class Results:
             raise InputError(f"choose one run: also give {', '.join(open_dims)}")
         return unpack(self.folder / "ledger", address.item()) if address.item() else None
 
+    def compare(
+        self,
+        first: str,
+        second: str,
+        metric: str | None = None,
+        *,
+        statistic: Statistic | None = None,
+        average_over: Sequence[str] | None = None,
+    ) -> "pd.DataFrame":
+        """The paired `difference`, first minus second, in a row for each grid point.
+
+        `low` and `high` are its 95% interval, or NaN if the evidence gives none. `clear` is the
+        report's verdict, which allows for all the pairs of solvers and grid points.
+        """
+        from tensorsweep.results import frames
+
+        return frames.compare(frames.view(self, statistic, average_over), first, second, metric)
+
+    def table(
+        self,
+        metric: str | None = None,
+        statistic: Statistic | Literal["rank", "sd", "mcse", "low", "high"] | None = None,
+        average_over: Sequence[str] | None = None,
+    ) -> "pd.DataFrame":
+        """A row for each grid point and a column for each solver. Defaults follow the config."""
+        from tensorsweep.results import frames
+
+        return frames.table(self, metric, statistic, average_over)
+
+    def plot(
+        self,
+        x: str | None = None,
+        y: str | None = None,
+        ax: "Axes | None" = None,
+        *,
+        at: Mapping[str, Any] | None = None,
+        solvers: Sequence[str] | None = None,
+        statistic: Statistic | None = None,
+        average_over: Sequence[str] | None = None,
+    ) -> "Axes":
+        """A metric against an axis, as in the report. `at` holds the other axes fixed."""
+        from tensorsweep.results import frames, plot
+
+        if average_over is None:
+            average_over = [dim for dim in self.meta.average_over if dim not in (x, *(at or ()))]
+        return plot.plot(frames.view(self, statistic, average_over), x, y, ax, at or {}, solvers)
+
     def parameters(self, **where: Any) -> dict[str, Any]:
         """The data source's fixed parameters, and the values of the given axes."""
         values = dict(self.meta.data)
@@ -60,7 +113,7 @@ class Results:
         """The shell command that computes one run again, in one process."""
         choices = [f"{dim}={label}" for dim, label in where.items()]
         words = [self.meta.config_file, self.meta.name, *choices, *["--quick"] * self.meta.quick]
-        return shlex.join(["tensorsweep", "replay", *words])
+        return shlex.join([*self.meta.program, "replay", *words])
 
     def save(self) -> None:
         attrs = {"format": FORMAT, "tensorsweep": self.meta.model_dump_json()}
@@ -100,4 +153,11 @@ def load(experiment: str, folder: str | Path = "results") -> Results:
 
     meta = Meta.model_validate_json(data.attrs["tensorsweep"])
     figure_data = {group.name: read(group) for group in path.glob(f"{FIGURE_DATA}/*/")}
-    return Results(meta, data.load(), read(path / "details"), Path(folder), figure_data)
+    details = read(path / "details")
+    supervised = meta.problem in ("regression", "classification")
+    if version == 1 and supervised and not meta.skipped and meta.data.get("source") != "synthetic":
+        # It does not say how its replicates were split, so they support no interval.
+        cells = data["status"].isel(replicate=0, drop=True)
+        details[SAMPLING] = xr.full_like(cells, "fixed", object)
+        details[TEST_RATIO] = xr.zeros_like(cells, float)
+    return Results(meta, data.load(), details, Path(folder), figure_data)

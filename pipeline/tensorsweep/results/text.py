@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 INFINITE = 1e300
 """Stands for an infinite metric, so that true infinity can stand for a failed run."""
 
@@ -31,6 +33,16 @@ def number(value: float, most: int = 4) -> str:
     else:
         digits = f"{size:#.{most}g}" if 10 <= size < 1000 else f"{size:#.3g}"
     return "−" * bool(value < 0) + re.sub(r"e\+?(-?)0*", r"e\1", digits).rstrip(".")
+
+
+def shown_alike(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Where `number` gives two arrays the same text."""
+    first, second = np.broadcast_arrays(first, second)
+    with np.errstate(invalid="ignore"):
+        alike = np.asarray(first == second)
+        near = ~alike & (np.abs(first - second) <= 0.02 * np.abs(first))
+    alike[near] = [number(a) == number(b) for a, b in zip(first[near], second[near], strict=True)]
+    return alike
 
 
 def score(value: float) -> str:
@@ -79,7 +91,7 @@ def value_text(value: Any) -> str:
 
 def printable(text: str, most: int = 10_000) -> str:
     """One line with no control characters, shortened in the middle to `most` characters."""
-    line = "".join(character if character.isprintable() else " " for character in text)
+    line = text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
     return line if len(line) <= most else f"{line[: most // 2]}…{line[-(most // 2 - 1) :]}"
 
 

@@ -32,7 +32,13 @@ PROBLEM = Problem(
         "cosine": Metric(label="Cosine with the true weights", better="higher"),
         "mse": Metric(label=r"$\|\hat w - w\|^2 / n$ at unit norm", log=True),
         **{
-            name: Metric(label=label, better="higher", baseline=f"chance_{name}", trials=trials)
+            name: Metric(
+                label=label,
+                better="higher",
+                baseline=f"chance_{name}",
+                trials=trials,
+                bounds=(0, 1),
+            )
             for name, (label, trials) in _RATES.items()
         },
         **{f"chance_{name}": Metric(label="Chance", better=None) for name in _RATES},

@@ -1,5 +1,6 @@
 """A classifier's score: against the true weights, or on test samples."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from tensorsweep.problems.classification.metrics import counted_metrics, exact_m
 from tensorsweep.problems.classification.model import LinearModel, cosine
 from tensorsweep.problems.splits import Samples
 from tensorsweep.problems.supervised.fits import coefficients, mean_coefficients, recorded_fits
+from tensorsweep.problems.supervised.jackknife import jackknife
 from tensorsweep.problems.supervised.predictions import Predictions, class_scores, predict_classes
 
 PROBE_SAMPLES = 16
@@ -30,7 +32,23 @@ def score(fitted: Any, instance: Instance) -> Score:
         counted_metrics(folds),
         lambda: _mean_weights(fits, truth.samples.X.shape[1:], n_classes),
         [fit.predictions for fit in fits],
+        jackknife(truth, _rates_of_subsets(folds)),
     )
+
+
+def _rates_of_subsets(folds: list[Predictions]) -> Callable[[np.ndarray], dict[str, float]]:
+    """The rates as a function of which of all the folds' samples are kept."""
+    if any(len(fold.actual) == 1 for fold in folds):  # AUC then joins them anyway.
+        folds = [Predictions.joined(folds)]
+    ends = np.cumsum([len(fold.actual) for fold in folds])[:-1]
+
+    def rates(kept: np.ndarray) -> dict[str, float]:
+        masks = zip(folds, np.split(kept, ends), strict=True)
+        subsets = [Predictions(*(a[mask] for a in fold)) for fold, mask in masks if mask.any()]
+        found = counted_metrics(subsets)
+        return {name: v for name, v in found.items() if not name.startswith(("chance_", "n_"))}
+
+    return rates
 
 
 def _against_truth(fit: Any, model: LinearModel, n_samples: int) -> Score:

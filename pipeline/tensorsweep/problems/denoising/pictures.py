@@ -24,8 +24,11 @@ def pictures(estimates: Mapping[str, Arrays]) -> list[Picture]:
         for label, found in estimates.items()
         if "atoms" in found
     ]
+    corner, extent = (
+        np.array([[s.start, s.stop - s.start] for s in detail]).T / panels[0][1].shape[:2]
+    )
     return [
-        Picture("Images", panels),
+        Picture("Images", panels, box=[*corner, *extent]),
         Picture("Magnified detail", [(label, image[detail]) for label, image in panels]),
         *([Picture("Atoms", atoms)] if atoms else []),
     ]

@@ -22,7 +22,7 @@ PROBLEM = Problem(
     },
     metrics={
         "rel_error": Metric(label=r"Relative error $\|\hat B - B\| / \|B\|$", log=True),
-        "test_r2": Metric(label="Test $R^2$", better="higher"),
+        "test_r2": Metric(label="Test $R^2$", better="higher", bounds=(None, 1)),
         "test_rmse": Metric(label="Test RMSE", log=True),
     },
     labels={

@@ -8,6 +8,7 @@ from tensorsweep.problems.api import Arrays, Instance, Score
 from tensorsweep.problems.regression.designs import inner_products
 from tensorsweep.problems.regression.truth import Truth
 from tensorsweep.problems.supervised.fits import coefficients, mean_coefficients, recorded_fits
+from tensorsweep.problems.supervised.jackknife import jackknife
 from tensorsweep.problems.supervised.predictions import predict_values
 from tensorsweep.solvers.supervised.regressor import LinearRegressor
 
@@ -24,11 +25,16 @@ def score(fitted: Any, instance: Instance) -> Score:
     fits = recorded_fits(fitted, instance)
     folds = [(predict_values(fit, test.X), test.y) for fit, test in zip(fits, truth, strict=True)]
     predicted, y = map(np.concatenate, zip(*folds, strict=True))
-    variance = float(y.var()) if np.ptp(y) else 0.0
+
+    def metrics_of(kept: np.ndarray | slice) -> dict[str, float]:
+        variance = float(y[kept].var()) if np.ptp(y[kept]) else 0.0
+        return prediction_metrics(float(np.mean((predicted[kept] - y[kept]) ** 2)), variance)
+
     return Score(
-        prediction_metrics(float(np.mean((predicted - y) ** 2)), variance),
+        metrics_of(slice(None)),
         lambda: _estimate(fits, truth.samples.X.shape[1:]),
         [fit.predictions for fit in fits],
+        jackknife(truth, metrics_of),
     )
 
 

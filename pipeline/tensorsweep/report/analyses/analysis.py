@@ -10,12 +10,18 @@ import pandas as pd
 from tensorsweep.report.figures.chart import Chart, Gallery
 from tensorsweep.report.tables.table import Column, Table, axis_header, estimate_column, long_frame
 from tensorsweep.results.grid import ResultGrid
+from tensorsweep.results.statistics.evidence import Sampling
 from tensorsweep.results.statistics.intervals import MIN_REPLICATES
-from tensorsweep.results.statistics.summary import summarise
-from tensorsweep.results.text import in_sentence, number, percent
+from tensorsweep.results.text import counted, in_sentence, number, percent
 
 Severity = Literal["result", "failure", "warning", "note"]
 """In the order of the page."""
+EVIDENCE = {
+    Sampling.DRAWS: "{}, drawn independently",
+    Sampling.SPLITS: "one dataset, allowing for the overlap of its random splits",
+    Sampling.FOLDS: "one dataset, allowing for the overlap of its folds",
+    Sampling.FIXED: "the test samples of one dataset",
+}
 
 
 @dataclass(frozen=True)
@@ -43,30 +49,60 @@ def metric_name(experiment: ResultGrid, metric: str) -> str:
     return in_sentence(experiment.metrics[metric].label) or metric
 
 
-def interval_sentence(experiment: ResultGrid, shown_as: str = "Brackets") -> str:
+def units(experiment: ResultGrid) -> str:
+    """Such as "20 replicates", or "12 values of image"."""
+    if experiment.averaged:
+        return (
+            f"{experiment.replicates:,} values of {next(iter(experiment.averaged.values())).title}"
+        )
+    return "up to " * bool(experiment.meta.precision) + counted(experiment.replicates, "replicate")
+
+
+def summary_words(experiment: ResultGrid, metric: str) -> str:
+    """Such as "Medians of 20 replicates"."""
     if experiment.replicates == 1:
-        return "One replicate gives no interval."
-    if experiment.replicates < MIN_REPLICATES:
-        return f"{shown_as} span all {experiment.replicates} replicates."
-    sentence = f"{shown_as} are 95% bootstrap intervals over replicates"
-    if any("unmeasured" in summarise(experiment, metric) for metric in experiment.ranked):
-        return f"{sentence}, or their range where fewer than {MIN_REPLICATES} have a value."
-    return f"{sentence}."
+        return "One replicate"
+    statistic = experiment.statistic(metric).capitalize()
+    return f"{statistic}s {'over' if experiment.averaged else 'of'} {units(experiment)}"
+
+
+def interval_sentence(experiment: ResultGrid, ends: Any, shown_as: str = "Brackets") -> str:
+    """What the intervals with these `ends` rest on, or why there are none."""
+    if np.isnan(np.asarray(ends, float)).all():
+        return f"There are no intervals: {why_no_interval(experiment)}."
+    return f"{shown_as} are 95% intervals, each taken alone, from {evidence(experiment)}."
+
+
+def evidence(experiment: ResultGrid) -> str:
+    if experiment.averaged:
+        return f"the {units(experiment)}"
+    return " or ".join(EVIDENCE[kind].format(units(experiment)) for kind in experiment.samplings)
+
+
+def why_no_interval(experiment: ResultGrid) -> str:
+    runs, samplings = experiment.replicates, set(experiment.samplings)
+    if samplings & {Sampling.FIXED, Sampling.FOLDS}:
+        return "the replicates share one dataset, and do not show how its samples vary"
+    if runs == 1:
+        return "there is only one replicate"
+    is_median = experiment.statistic(experiment.headline or "seconds") == "median"
+    if runs < MIN_REPLICATES and is_median and Sampling.DRAWS in samplings:
+        return f"{units(experiment)} are too few, and a median needs {MIN_REPLICATES}"
+    return "too few runs have a score that varies"
 
 
 def effect(comparison: Mapping[str, Any], other: str) -> str:
     """Such as "0.5 times that of b (95% interval 0.4 to 0.6)"."""
     ratio = comparison.get("paired_ratio", np.nan)
     name = "paired_ratio" if 0 < ratio < np.inf else "paired_difference"
-    value, low, high = (comparison[name + end] for end in ("", "_low", "_high"))
+    value, low, high = (float(comparison[name + end]) for end in ("", "_low", "_high"))
     if name == "paired_ratio":
         size = f"{number(value)} times"
     elif value < 0:
         size, low, high = f"{number(-value)} below", -high, -low
     else:
         size = f"{number(value)} above" if value else "level with"
-    kind = "95% interval" if comparison["replicates"] >= MIN_REPLICATES else "range over replicates"
-    interval = "" if np.isnan(low) else f" ({kind} {number(low)} to {number(high)})"
+    interval = "" if np.isnan(low) else f" (95% interval {number(low)} to {number(high)})"
     return f"{size} that of {other}{interval}"
 
 
@@ -88,8 +124,7 @@ def cell_frame(
     data = long_frame(axes, arrays, experiment.distinct(dims) & keep)
     for dim in dims:
         keys = [key for key, info in experiment.meta.solvers.items() if dim not in info.axes]
-        broadcast = data["solver"].isin(keys)
-        if broadcast.any():
+        if keys and (broadcast := data["solver"].isin(keys)).any():
             headers = [axis_header(name, arrays) for name in axes[dim].columns]
             for name, word in ({f"_{dim}": "any"} | dict.fromkeys(headers, "")).items():
                 data[name] = data[name].astype(object).mask(broadcast, word)

@@ -22,19 +22,20 @@ from tensorsweep.results.text import counted
 
 def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
     rows, changed = [], []
-    metrics = [name for name in whole.ranked if f"previous_{name}" in whole.data]
+    metrics = [k for k in whole.ranked if f"previous_{k}" in whole.data and whole.metrics[k].better]
     distinct = whole.distinct()
     for metric in metrics:
         now, before = Losses.of(whole, metric), Losses.of(whole, metric, "previous_")
         for solver, key in enumerate(whole.solvers.keys):
             runs = (solver, distinct[solver])
-            gaps = gap(now.plain[runs], before.plain[runs])
+            gaps = gap(now.plain.values[runs], before.plain.values[runs])
             if np.isnan(gaps).all():
                 continue
             change = compare(now[runs], before[runs], pooled=True)
             row: dict[str, Any] = {"solver": whole.solvers.names[solver], "metric": metric}
             signs = {"better": gaps < 0, "worse": gaps > 0, "same": gaps == 0}
-            rows.append(row | change | {name: int(mask.sum()) for name, mask in signs.items()})
+            counts = {name: int(mask.sum()) for name, mask in signs.items()}
+            rows.append(row | change | counts | {"pairs": sum(counts.values())})
             if metric == metrics[0]:
                 _add_finding(found, whole, key, rows[-1])
                 changed += [key] * (rows[-1]["same"] < rows[-1]["pairs"])
@@ -42,11 +43,12 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
         return
     data = pd.DataFrame(rows)
     difference, *ratio, _, _ = comparison_columns("paired_ratio" in data)
-    counts = [Column(name.capitalize(), name) for name in ("better", "worse", "same")]
-    columns = [*text_columns("solver", "metric"), difference, *ratio, *counts]
-    caption = f"Now against before, run for run, over the whole grid. {interval_sentence(whole)}"
+    tallies = [Column(name.capitalize(), name) for name in ("better", "worse", "same")]
+    columns = [*text_columns("solver", "metric"), difference, *ratio, *tallies]
+    caption = "Now against before, run for run, over the whole grid. "
+    caption += interval_sentence(whole, data["paired_difference_low"])
     title = "Change from the previous version"
-    found.tables.append(Table("changes", title, caption, data, columns))
+    found.tables.append(Table("changes", title, caption, data, columns, keys=2))
     drawn = [index for index, key in enumerate(shown.solvers.keys) if key in changed]
     part = shown.select({"solver": drawn})
     if not whole.meta.searched and part.ranked[:1] == metrics[:1]:
@@ -58,13 +60,14 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
 def _add_finding(found: Analysis, experiment: ResultGrid, key: str, row: dict[str, Any]) -> None:
     name, reason = metric_name(experiment, row["metric"]), experiment.meta.solvers[key].changed
     cause = f"Cause: {reason}. " if reason else ""
-    runs = counted(row["pairs"], "run")
+    runs = counted(row["pairs"], "average" if experiment.averaged else "run")
     if row["same"] == row["pairs"]:
         heading = f"{row['solver']} did not move from its previous version"
         found.add_finding("note", heading, f"{cause}Its {name} is identical in {runs}.", "changes")
         return
     heading = f"{row['solver']} moved from its previous version"
-    text = f"{cause}Its {name} is {effect(row, 'the previous version')}."
-    text += f" Of {runs}, {row['better']:,} got better and {row['worse']:,} worse."
+    size = f"Its {name} is {effect(row, 'the previous version')}. "
+    text = cause + size * bool(np.isfinite(row["paired_difference"]))
+    text += f"Of {runs}, {row['better']:,} got better and {row['worse']:,} worse."
     is_worse = row["worse"] > row["better"]
     found.add_finding("warning" if is_worse else "result", heading, text, "changes")

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from tensorsweep.errors import InputError
-from tensorsweep.report.analyses.analysis import Analysis
+from tensorsweep.report.analyses.analysis import Analysis, summary_words
 from tensorsweep.report.analyses.charts import metric_chart
 from tensorsweep.report.figures.chart import Chart
-from tensorsweep.results.axis import Axis
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.meta import Figure
+from tensorsweep.results.statistics.averaging import averaged
 from tensorsweep.results.statistics.summary import rank_solvers, summarise
 from tensorsweep.results.text import in_heading, in_sentence, listed, plain, slug
 
@@ -29,13 +29,23 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
     for spec in specs:
         try:
             # A slice of the grid is thinned afresh, so that it keeps the values that it names.
-            part = whole.select(whole.locate(spec.at)) if spec.at else shown
-            part = part.thinned(shown.points // len(specs) + MIN_SLICE_POINTS) if spec.at else part
+            part, source = shown, _keeping(whole, {spec.x, spec.y, *spec.at})
+            if spec.at or source is not whole:
+                part = source.select(source.locate(spec.at))
+                part = part.thinned(shown.points // len(specs) + MIN_SLICE_POINTS)
             found.figures.append(_chart(part, spec))
         except InputError as error:
             if chosen is not None:
                 heading = f"The figure of {spec.y} against {spec.x} was left out"
                 found.add_finding("warning", heading, f"Reason: {error}.")
+
+
+def _keeping(whole: ResultGrid, names: set[str]) -> ResultGrid:
+    """The grid with those averaged axes back that a figure names."""
+    named = [dim for dim, axis in whole.averaged.items() if names & {dim, *axis.columns}]
+    if not named:
+        return whole
+    return averaged(ResultGrid.of(whole.results), [d for d in whole.averaged if d not in named])
 
 
 def _implied(experiment: ResultGrid) -> list[Figure]:
@@ -46,8 +56,11 @@ def _implied(experiment: ResultGrid) -> list[Figure]:
     figures = [Figure(x=dim, y=headline) for dim in axes]
     figures += [Figure(kind="heatmap", x=axes[0], y=dim) for dim in axes[1:2]]
     figures += [Figure(x=axes[0], y=metric) for metric in others[:MAX_METRICS]]
-    figures += [Figure(kind="scatter", x="seconds", y=headline)]
-    figures += [Figure(x=dim, y="seconds") for dim in axes[:1] if dim]
+    if headline != experiment.time:
+        figures += [Figure(kind="scatter", x=experiment.time, y=headline)]
+        figures += [Figure(x=dim, y=experiment.time) for dim in axes[:1] if dim]
+    if experiment.averaged:
+        figures.append(Figure(x=next(iter(experiment.averaged)), y=headline))
     drawn = {(figure.kind, figure.x, figure.y) for figure in figures}
     return figures + [f for f in experiment.meta.problem_figures if (f.kind, f.x, f.y) not in drawn]
 
@@ -55,7 +68,7 @@ def _implied(experiment: ResultGrid) -> list[Figure]:
 def _chart(experiment: ResultGrid, spec: Figure) -> Chart:
     metric = spec.y
     if spec.kind == "heatmap":
-        metric = spec.color or next(iter(experiment.meta.metrics))
+        metric = spec.color or experiment.headline
     experiment = _with_solvers(experiment, spec, metric)
     make_chart = {"curve": _curve, "heatmap": _heat_map, "scatter": _scatter}[spec.kind]
     chart = make_chart(experiment, spec, metric)
@@ -64,7 +77,7 @@ def _chart(experiment: ResultGrid, spec: Figure) -> Chart:
         chart,
         key=slug("-".join([chart.key, *(item.replace(" ", "") for item in held)])),
         title=plain(spec.title) if spec.title else chart.title,
-        caption=f"At {listed(held)}. " * bool(held) + chart.caption,
+        held=", ".join(held),
         log_x=chart.log_x if spec.log_x is None else spec.log_x,
         log_y=chart.log_y if spec.log_y is None else spec.log_y,
     )
@@ -76,33 +89,20 @@ def _with_solvers(experiment: ResultGrid, spec: Figure, metric: str) -> ResultGr
     for name in {metric, spec.x if spec.kind == "scatter" else metric} - {"success"}:
         if name not in experiment.metrics:
             raise InputError(f"no run has {name}")
-        medians = summarise(experiment, name)["median"].values
-        keep &= ~np.isnan(medians.reshape(len(keep), -1)).all(1)
+        centres = summarise(experiment, name)["centre"].values
+        keep &= ~np.isnan(centres.reshape(len(keep), -1)).all(1)
     if not keep.any():
         raise InputError("no run has finished")
     return experiment if keep.all() else experiment.select({"solver": np.flatnonzero(keep)})
 
 
-def _dimension(experiment: ResultGrid, name: str) -> str:
-    for dim, axis in experiment.grid.items():
-        if name == dim or name in axis.columns:
-            return dim
-    raise InputError(f"{name} is not an axis with several values")
-
-
 def _curve(experiment: ResultGrid, spec: Figure, metric: str) -> Chart:
-    along = _dimension(experiment, spec.x) if spec.x else None
-    if along and spec.x in (axis := experiment.grid[along]).columns and len(axis.columns) > 1:
-        # Of zipped parameters, the one that is named leads.
-        columns = {spec.x: axis.columns[spec.x]} | axis.columns
-        axis = Axis.of(along, axis.keys, columns, experiment.meta.labels)
-        experiment = replace(experiment, grid=experiment.grid | {along: axis})
-        experiment = experiment.select({along: np.argsort(axis.places)})
+    experiment, along = experiment.along(spec.x) if spec.x else (experiment, None)
     return metric_chart(experiment, metric, along)
 
 
 def _heat_map(experiment: ResultGrid, spec: Figure, metric: str) -> Chart:
-    along, across = _dimension(experiment, spec.x), _dimension(experiment, spec.y)
+    along, across = experiment.dimension(spec.x), experiment.dimension(spec.y)
     if along == across:
         raise InputError("a heat map needs two different axes")
     chart = metric_chart(experiment, metric, along)
@@ -115,7 +115,7 @@ def _heat_map(experiment: ResultGrid, spec: Figure, metric: str) -> Chart:
         kind="heatmap",
         key=slug(f"{metric}-map-{along}-{across}"),
         title=f"{in_heading(chart.y_label)} over {listed(labels)}",
-        caption="Each cell is the median over replicates." * (metric != "success"),
+        caption=f"{summary_words(experiment, metric)}.",
         across=across,
         band=None,
         baseline=None,
@@ -125,7 +125,7 @@ def _heat_map(experiment: ResultGrid, spec: Figure, metric: str) -> Chart:
 
 def _scatter(experiment: ResultGrid, spec: Figure, metric: str) -> Chart:
     # Time changes most with the data; the size of a model, with the solver's own settings.
-    own = experiment.solver_axes if spec.x != "seconds" else []
+    own = experiment.solver_axes if not spec.x.endswith("seconds") else []
     along = next(iter(own or experiment.axes_by_interest), None)
     chart, other = (metric_chart(experiment, name, along) for name in (metric, spec.x))
     each = f" A solver has a point for each {experiment.grid[along].title}." if along else ""

@@ -6,17 +6,18 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from tensorsweep.report.analyses.analysis import Analysis, Severity
-from tensorsweep.report.tables.table import Column, Table, text_column, text_columns
+from tensorsweep.report.analyses.analysis import Analysis, Severity, metric_name
+from tensorsweep.report.analyses.regions import how_many, which
+from tensorsweep.report.tables.table import SAVED_ROWS, Column, Table, text_column, text_columns
 from tensorsweep.results.grid import MESSAGE, ResultGrid
-from tensorsweep.results.statistics.intervals import MIN_REPLICATES
+from tensorsweep.results.statistics.evidence import Sampling
 from tensorsweep.results.statistics.summary import summarise
 from tensorsweep.results.status import FAILED, Status
-from tensorsweep.results.text import counted, listed, printable
+from tensorsweep.results.text import counted, duration, listed, printable, span
 
-MAX_REASONS = 60
-"""For each status. With all statuses, they are within the rows that a page shows."""
-UNCONVERGED = "The solver stopped without meeting its own criterion."
+NO_REASON = "The solver gave no reason."
+BUSY_RATIO, BUSY_SECONDS = 1.5, 10.0
+"""Clock time beyond this factor of the CPU time, and this much more, is worth pointing out."""
 WORST = "They count as worse than any scored run."
 WORDS: dict[Status, tuple[Severity, str, str]] = {
     Status.CRASHED: ("failure", "crashed", WORST),
@@ -46,18 +47,20 @@ def status_counts(experiment: ResultGrid) -> pd.DataFrame:
 
 
 def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
-    counts, reasons = status_counts(whole), _reasons(whole)
+    counts, listing = status_counts(whole).drop(columns=Status.NOT_NEEDED.value), _listing(whole)
     total = int(counts.to_numpy().sum())
     for status, (severity, words, treatment) in WORDS.items():
         if not (runs := counts[status.value].sum()):
             continue
         text = f"In {name_solvers(whole, whole.has_status(status))}. {treatment}".strip()
-        messages = reasons.loc[reasons["status"] == status.value, "message"].tolist()
-        if messages and messages[0] not in ("", UNCONVERGED):
-            label = "Most often" if len(set(messages)) > 1 else "Reason"
-            text += f" {label}: {_cause(messages[0])}"
+        reasons = _reasons(whole, whole.has_status(status))
+        if status is not Status.PENDING and (reason := reasons[0])[0]:
+            label = f"The reason in {reason[1]:,}" if len(reasons) > 1 else "Reason"
+            text += f" {label}: {_cause(reason[0])}"
         heading = f"{runs:,} of {counted(total, 'run')} {words}"
-        found.add_finding(severity, heading, text, "failures" if messages else "runs")
+        found.add_finding(
+            severity, heading, text, "runs" if status is Status.PENDING else "failures"
+        )
     if counts[Status.OK.value].sum() == total:
         every = f"{'All ' * (total > 1)}{counted(total, 'run')}"
         found.add_finding("note", f"{every} finished without a failure")
@@ -66,23 +69,55 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
         columns = [*text_columns("solver"), *(Column(s, s) for s in data.columns[1:])]
         caption = "A solver that an axis does not apply to is counted once along it."
         found.tables.append(Table("runs", "Runs by status", caption, data, columns))
-    if len(reasons):
+    if len(listing):
         columns = [
             *text_columns("solver", "status"),
-            Column("Runs", "runs"),
             text_column("Message", "message", "prose"),
-            text_column("Replay the first", "replay", "command"),
+            text_column("Replay", "replay", "command"),
         ]
-        title = "Failures and their reasons"
-        caption = "Messages that differ only in their numbers share a row."
-        found.tables.append(Table("failures", title, caption, reasons, columns))
+        caption = (
+            "Paste a command in the folder where the sweep ran. One run of each kind comes first."
+        )
+        title = "Failed and unconverged runs"
+        found.tables.append(Table("failures", title, caption, listing, columns, 12))
     _add_unmeasured(found, whole)
-    if whole.replicates < MIN_REPLICATES and not whole.meta.searched:
-        heading = f"{whole.replicates} replicates are too few for a 95% interval"
-        text = "Brackets show the whole range over replicates."
-        if whole.replicates == 1:
-            heading, text = "One replicate gives no interval", "Differences may be chance."
-        found.add_finding("note", heading, f"{text} Run at least {MIN_REPLICATES}.")
+    _add_precision(found, whole)
+    _add_waiting(found, whole)
+
+
+def _add_precision(found: Analysis, experiment: ResultGrid) -> None:
+    precision = experiment.meta.precision
+    if not precision or not experiment.has_values(metric := str(precision.metric)):
+        return
+    summary = summarise(experiment, metric)
+    with np.errstate(invalid="ignore"):
+        half = (summary["high"].values - summary["low"].values) / 2
+    is_constant = summary["least"].values == summary["greatest"].values
+    narrow = (half <= precision.within * (1 + 1e-9)) | (np.isnan(half) & is_constant)
+    short = np.asarray((~narrow & ~np.isnan(summary["centre"].values)).any(0))
+    used = (~experiment.has_status(Status.NOT_NEEDED, Status.PENDING)).sum(-1).max(0)
+    goal = f"{metric_name(experiment, metric)} to within ±{precision.within:g}"
+    if not short.any():
+        found.add_finding(
+            "note", f"Every interval gives the {goal}", f"That took {span(used.flat)} replicates."
+        )
+        return
+    advice = "Raise `replicates`, unless runs failed or are pending."
+    if experiment.samplings != [Sampling.DRAWS]:
+        advice = "Replicates of one dataset narrow an interval only so far."
+    heading = f"The intervals do not give the {goal}{how_many(experiment, short)}"
+    text = f"{which(experiment, short)} {advice}".strip()
+    found.add_finding("warning", heading, text, "summary")
+
+
+def _add_waiting(found: Analysis, experiment: ResultGrid) -> None:
+    if experiment.time != "cpu_seconds":
+        return
+    once = experiment.distinct()[..., None] & ~np.isnan(experiment.data["cpu_seconds"].values)
+    clock, cpu = (experiment.data[name].values[once].sum() for name in ("seconds", "cpu_seconds"))
+    if clock > max(BUSY_RATIO * cpu, cpu + BUSY_SECONDS):
+        heading = f"The fits took {duration(clock)} by the clock, for {duration(cpu)} of CPU time"
+        found.add_finding("note", heading, "Solvers are compared by CPU time, without any waiting.")
 
 
 def _add_unmeasured(found: Analysis, experiment: ResultGrid) -> None:
@@ -104,30 +139,41 @@ def _add_unmeasured(found: Analysis, experiment: ResultGrid) -> None:
         found.tables.append(Table("metric-failures", "Failed metrics", treatment, data, columns))
 
 
-def _reasons(experiment: ResultGrid) -> pd.DataFrame:
-    """The runs that went wrong, grouped by solver, status and message; commonest first."""
+def _kinds(messages: np.ndarray) -> np.ndarray:
+    """A code for each message, shared by those that differ only in their numbers."""
+    codes, distinct = pd.factorize(messages.astype(object))
+    patterns = np.array([re.sub(r"\d[\d.e+-]*", "#", text) for text in distinct], object)
+    return pd.factorize(patterns)[0][codes]
+
+
+def _reasons(experiment: ResultGrid, runs: np.ndarray) -> list[tuple[str, int]]:
+    """The first message of each kind and its number of runs: the commonest first, none last."""
+    messages = experiment.data[MESSAGE].values[runs & experiment.distinct()[..., None]]
+    _, first, counts = np.unique(_kinds(messages), return_index=True, return_counts=True)
+    found = [(str(messages[index]), int(n)) for index, n in zip(first, counts, strict=True)]
+    return sorted(found, key=lambda reason: (not reason[0], -reason[1]))
+
+
+def _listing(experiment: ResultGrid) -> pd.DataFrame:
+    """Every run that went wrong; of the infeasible ones, which never ran, one of each kind."""
     wrong = experiment.has_status(*(set(WORDS) - {Status.PENDING}))
     wrong &= experiment.distinct()[..., None]
-    cells = np.flatnonzero(wrong)
-    codes, messages = pd.factorize(experiment.data[MESSAGE].values[wrong].astype(object))
-    patterns = np.array([re.sub(r"\d[\d.e+-]*", "#", text) for text in messages], object)
-    runs = pd.DataFrame({"run": range(len(cells)), "pattern": pd.factorize(patterns)[0][codes]})
-    runs["solver"] = np.unravel_index(cells, wrong.shape)[0]
-    runs["status"] = experiment.data["status"].values[wrong].astype(object)
-    alike = runs.groupby(["solver", "status", "pattern"])["run"]
-    groups = alike.agg(["size", "first"]).reset_index()
-    groups["minor"] = ~groups["status"].isin([status.value for status in FAILED])
-    groups = groups.sort_values(["minor", "size"], ascending=[True, False], kind="stable")
-    rows = []
-    for group in groups.groupby("status").head(MAX_REASONS).to_dict("records"):
-        run = np.unravel_index(cells[group["first"]], wrong.shape)
-        replay = experiment.replay_command(list(map(int, run)))
-        message = str(messages[codes[group["first"]]])[-2000:]
-        if group["status"] == Status.NOT_CONVERGED:
-            message = message or UNCONVERGED
-        solver = experiment.solvers.names[group["solver"]]
-        rows.append((solver, group["status"], group["size"], message, replay))
-    return pd.DataFrame(rows, columns=["solver", "status", "runs", "message", "replay"])
+    cells, messages = np.argwhere(wrong), experiment.data[MESSAGE].values[wrong].astype(object)
+    runs = pd.DataFrame({"status": experiment.data["status"].values[wrong].astype(object)})
+    runs["is_repeat"] = runs.assign(solver=cells[:, 0], kind=_kinds(messages)).duplicated()
+    runs["is_minor"] = ~runs["status"].isin([status.value for status in FAILED])
+    runs = runs[~(runs["is_repeat"] & (runs["status"] == Status.INFEASIBLE.value))]
+    runs = runs.sort_values(["is_repeat", "is_minor"], kind="stable").head(SAVED_ROWS + 1)
+    rows = [
+        (
+            experiment.solvers.names[cells[index, 0]],
+            status,
+            str(messages[index])[-2000:] or NO_REASON,
+            experiment.replay_command(cells[index].tolist()),
+        )
+        for index, status in zip(runs.index, runs["status"], strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["solver", "status", "message", "replay"])
 
 
 def _cause(message: str) -> str:

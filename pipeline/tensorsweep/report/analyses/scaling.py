@@ -9,11 +9,12 @@ import xarray as xr
 
 from tensorsweep.report.analyses.analysis import Analysis
 from tensorsweep.report.analyses.charts import curve
-from tensorsweep.report.analyses.thresholds import other_axes
-from tensorsweep.report.figures.chart import Chart
+from tensorsweep.report.analyses.thresholds import interval_words, other_axes
+from tensorsweep.report.figures.chart import INTERVAL, Chart
 from tensorsweep.report.tables.table import Column, Table, estimate_column, text_column
 from tensorsweep.results.axis import Axis
 from tensorsweep.results.grid import ResultGrid
+from tensorsweep.results.statistics.evidence import Sampling
 from tensorsweep.results.statistics.slopes import fit_constant, log_slope
 from tensorsweep.results.store import COMPLEXITY, THEORY
 from tensorsweep.results.text import in_sentence, listed, literal, number, plain, span
@@ -72,7 +73,8 @@ def _chart(
     label = experiment.meta.labels.get(name, literal(name))
     axes = {d: experiment.axes[d] for d in ("solver", *other_axes(experiment))}
     axes[LEVELS.name] = LEVELS
-    caption = "With 95% intervals; one that meets the frame is open. A gap has no threshold."
+    caption = f"With {interval_words(experiment)}. One that meets the frame is open, and a gap "
+    caption += "has no threshold."
     for end, beyond in (("threshold_low", -np.inf), ("threshold_high", np.inf)):
         is_open = thresholds[end].isnull() & thresholds["threshold"].notnull()
         thresholds = thresholds.assign({end: thresholds[end].where(~is_open, beyond).variable})
@@ -99,6 +101,9 @@ def _chart(
         y="threshold",
         y_label=f"{label} at the threshold",
         band=("threshold_low", "threshold_high"),
+        band_label=INTERVAL
+        if experiment.samplings == [Sampling.DRAWS]
+        else "range for this dataset",
         log_x=bool(dim and axes[dim].places.min() > 0),
         log_y=bool(dim),
         **options,
@@ -114,6 +119,8 @@ def _slopes(
         for end in ("", "_low", "_high")
     )
     slope, slope_low, slope_high = log_slope(axis.places, y, low, high)
+    if experiment.samplings != [Sampling.DRAWS]:
+        slope_low = slope_high = np.full_like(slope, np.nan)
     curves = {}
     if theory is not None:
         curves = {plain(c[THEORY].item()): c.transpose(*rest, dim).values for c in theory}
@@ -162,6 +169,7 @@ def _table(data: pd.DataFrame) -> Table:
     if theory:
         caption += " The last columns are the slopes of theory over the same points."
     columns = [text_column(header, k) for k, header in labels.items() if data[k].ne("").any()]
+    keys = len(columns)
     columns += [estimate_column("Slope", "slope"), Column("Points", "points")]
     columns += [Column(name.removeprefix("slope of "), name) for name in theory]
-    return Table("slopes", "Scaling laws", caption, data, columns)
+    return Table("slopes", "Scaling laws", caption, data, columns, keys=keys)

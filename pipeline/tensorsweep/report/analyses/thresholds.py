@@ -11,14 +11,17 @@ from tensorsweep.report.analyses.charts import metric_chart, success_chart
 from tensorsweep.report.analyses.runs import count_runs
 from tensorsweep.report.figures.chart import Chart
 from tensorsweep.report.tables.table import Table, axis_columns, estimate_column, text_column
-from tensorsweep.results.axis import LOG_AXIS_RATIO, Axis
+from tensorsweep.results.axis import LOG_AXIS_RATIO, Axis, evenly_spaced
 from tensorsweep.results.grid import ResultGrid
+from tensorsweep.results.statistics.evidence import Sampling
 from tensorsweep.results.statistics.summary import rates, success_rates
 from tensorsweep.results.statistics.verdicts import threshold_sign
-from tensorsweep.results.text import counted, listed, number, percent, slug, span
+from tensorsweep.results.text import counted, listed, number, percent, slug
 
 BINS = 14
 """A search's runs are gathered into at most this many bins along its axis."""
+MAX_PLACES = 3
+"""The points of the other axes whose thresholds a finding gives."""
 
 
 def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
@@ -35,7 +38,7 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
     axes, counts = shown.axes, success_rates(shown)
     if whole.meta.searched:
         axes, counts = _binned(shown, success.axis)
-    chart = success_chart(axes, counts, success.axis if success.axis in axes else None)
+    chart = success_chart(shown, axes, counts, success.axis if success.axis in axes else None)
     chart = replace(chart, caption=f"Success is {criterion}. {chart.caption}")
     found.figures += [_map(shown, chart), chart] if chart.along == success.axis else [chart]
     found.findings.append(_finding(whole, success.axis, criterion))
@@ -45,6 +48,13 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
 def other_axes(experiment: ResultGrid) -> list[str]:
     """The axes along which there is a threshold for each value."""
     return [dim for dim in experiment.grid if dim in experiment.data["threshold_50"].dims]
+
+
+def interval_words(experiment: ResultGrid) -> str:
+    """A threshold's model takes replicates as independent, which splits of one dataset are not."""
+    if experiment.samplings == [Sampling.DRAWS]:
+        return "95% intervals"
+    return "ranges for this dataset alone, which are too narrow for new data"
 
 
 def _binned(experiment: ResultGrid, name: str) -> tuple[dict[str, Axis], xr.Dataset]:
@@ -66,6 +76,8 @@ def _binned(experiment: ResultGrid, name: str) -> tuple[dict[str, Axis], xr.Data
     axis = Axis.of(name, centres[used].tolist(), labels=experiment.meta.labels)
     successes = (member & (outcomes == 1)[..., None]).sum(-2)
     binned = rates((*experiment.dims, name), successes, member.sum(-2))
+    if experiment.samplings != [Sampling.DRAWS]:
+        binned = binned.assign({end: binned[end] * np.nan for end in ("rate_low", "rate_high")})
     return experiment.axes | {name: axis}, binned
 
 
@@ -88,43 +100,60 @@ def _map(experiment: ResultGrid, chart: Chart) -> Chart:
 def _overall(found: Analysis, experiment: ResultGrid, criterion: str) -> None:
     outcomes = experiment.data["success"].values
     won, runs = count_runs(experiment, outcomes == 1), count_runs(experiment, ~np.isnan(outcomes))
-    shares = (f"{k} in {percent(won[k] / n)} of {counted(n, 'run')}" for k, n in runs.items() if n)
+    shares = (f"{k} in {won[k]:,} of {counted(n, 'run')}" for k, n in runs.items() if n)
     text = f"It is met by {listed(shares, 12)}."
     found.add_finding("result", f"Success means {criterion}", text, "summary")
 
 
 def _finding(experiment: ResultGrid, axis: str, criterion: str) -> Finding:
-    """Each solver's 50% point, best first."""
+    """Each solver's 50% point and its interval, at a few points of the other axes."""
     dims = other_axes(experiment)
-    distinct, sign = experiment.distinct(dims), threshold_sign(experiment) or 1
-    tried = experiment.results.data[axis].values
-    reached, missed = [], []
-    for solver, name in enumerate(experiment.solvers.names):
-        statuses, middle, low, high = (
-            experiment.data[f"threshold_{part}"].values[solver, ...][distinct[solver]]
-            for part in ("status", "50", "50_low", "50_high")
-        )
-        found = ~np.isnan(middle)
-        for status, count in Counter(statuses[~found].tolist()).items():
-            often = f" at {counted(count, 'grid point')}" * (len(middle) > 1)
-            missed.append(f"{name} ({status}{often})")
-        if found.any():
-            ends = (
-                f"<{np.nanmin(tried):g}" if np.isnan(low[0]) else number(low[0], 3),
-                f">{np.nanmax(tried):g}" if np.isnan(high[0]) else number(high[0], 3),
-            )
-            interval = f" [{', '.join(ends)}]" * (len(middle) == 1)
-            text = f"{span(middle, 3)}{interval} for {name}"
-            reached.append((sign * np.median(middle[found]), text))
-    misses = f" There is no threshold for {listed(missed)}." * bool(missed)
-    if not reached:
+    statuses, middles = (experiment.data[f"threshold_{part}"].values for part in ("status", "50"))
+    crossed = np.argwhere(~np.isnan(middles).all(0))
+    if not len(crossed):
+        cases = Counter(statuses[experiment.distinct(dims)].tolist()).most_common()
+        text = f"The thresholds are {listed(f'{status} ({n:,})' for status, n in cases)}."
         heading = f"No solver crosses {criterion} in the range of {axis}"
-        return Finding("result", heading, misses.strip(), "thresholds")
-    best, *others = (text for _, text in sorted(reached))
-    rest = f"It takes {listed(others, 8)}. " * bool(others)
-    ranges = f"Ranges are over {listed(dims)}." if dims else "Brackets are 95% intervals."
-    heading = f"Half of the runs have {criterion} at {axis} = {best}"
-    return Finding("result", heading, rest + ranges + misses, "thresholds")
+        return Finding("result", heading, text, "thresholds")
+    sign, sentences = threshold_sign(experiment) or 1, []
+    for at in crossed[evenly_spaced(len(crossed), MAX_PLACES)].tolist():
+        cell = (slice(None), *at)
+        order = np.argsort(sign * middles[cell], kind="stable")
+        names = experiment.solvers.names
+        reached = [s for s in order if not np.isnan(middles[cell][s])]
+        missed = [
+            f"{names[s]} ({_why_none(experiment, (s, *at))})" for s in order if s not in reached
+        ]
+        texts = (f"{_threshold_text(experiment, axis, (s, *at))} for {names[s]}" for s in reached)
+        place = ", ".join(experiment.grid[d].describe([i]) for d, i in zip(dims, at, strict=True))
+        sentence = f"At {place}, it is" if dims else "It is"
+        sentences.append(f"{sentence} {listed(texts, 8)}")
+        sentences[-1] += f"; there is none for {listed(missed)}." if missed else "."
+    sentences.append(f"Brackets are {interval_words(experiment)}.")
+    if (points := middles[0].size) > (named := min(len(crossed), MAX_PLACES)):
+        sentences.append(f"The table has the other {counted(points - named, 'setting')}.")
+    heading = f"The {axis} at which half of the runs have {criterion}"
+    return Finding("result", heading, " ".join(sentences), "thresholds")
+
+
+def _why_none(experiment: ResultGrid, cell: tuple[int, ...]) -> str:
+    """A threshold's status. Mixed outcomes may be nearly all successes, or nearly none."""
+    status = str(experiment.data["threshold_status"].values[cell])
+    if status not in ("no trend", "unresolved"):
+        return status
+    outcomes = experiment.data["success"].transpose("solver", *other_axes(experiment), ...)
+    return f"{status}; {percent(float(np.nanmean(outcomes.values[cell])))} succeed"
+
+
+def _threshold_text(experiment: ResultGrid, axis: str, cell: tuple[int, ...]) -> str:
+    """Such as "40 [36, 44]", or "64 [<60, 86]" if the interval leaves the range."""
+    middle, low, high = (
+        float(experiment.data[f"threshold_50{end}"].values[cell]) for end in ("", "_low", "_high")
+    )
+    tried = experiment.results.data[axis].values
+    start = f"<{np.nanmin(tried):g}" if np.isnan(low) else number(low, 3)
+    end = f">{np.nanmax(tried):g}" if np.isnan(high) else number(high, 3)
+    return f"{number(middle, 3)} [{start}, {end}]"
 
 
 def _table(experiment: ResultGrid, axis: str, criterion: str) -> Table:
@@ -134,6 +163,6 @@ def _table(experiment: ResultGrid, axis: str, criterion: str) -> Table:
     columns = axis_columns({dim: experiment.axes[dim] for dim in ("solver", *dims)})
     columns += [estimate_column(f"{rate}% point", f"threshold_{rate}") for rate in (50, 90)]
     columns.append(text_column("Status", "threshold_status"))
-    caption = f"Where 50% and 90% of runs have {criterion}, with 95% intervals."
-    caption += " A dash is beyond the range."
-    return Table("thresholds", f"Thresholds in {axis}", caption, data, columns)
+    caption = f"Where 50% and 90% of runs have {criterion}, with {interval_words(experiment)}."
+    caption += " A dash, or an end marked open, is beyond the range."
+    return Table("thresholds", f"Thresholds in {axis}", caption, data, columns, keys=1 + len(dims))

@@ -12,6 +12,9 @@ from tensorsweep.results.pictures import Panels
 
 NO_AXIS = Axis("_none", "", [0], [""], {})
 """The x axis of an experiment that has none: the solvers stand side by side."""
+FRAME = "picture frame"
+"""With a space, so that no parameter can have this name."""
+INTERVAL = "95% interval"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +27,8 @@ class Selectable:
     axes: dict[str, Axis]
     start: dict[str, int] = field(default_factory=dict)
     """The selectors' positions when the page opens; by default their middles."""
+    held: str = ""
+    """The values that it holds fixed. They are drawn above it, with the selectors' positions."""
     warning: str = ""
     """Drawn above the figure, and written into its CSV."""
 
@@ -49,8 +54,8 @@ class Selectable:
 
 @dataclass(frozen=True, kw_only=True)
 class Gallery(Selectable):
-    panels: list[Panels]
-    """One for each view."""
+    panels: list[Panels | None]
+    """For each view; None where none was kept."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +76,7 @@ class Chart(Selectable):
     x_label: str | None = None
     log_x: bool | None = None
     band: tuple[str, str] | None = None
+    band_label: str = INTERVAL
     baseline: str | None = None
     baseline_label: str = ""
     contour: str | None = None

@@ -1,28 +1,30 @@
-"""Lay out and draw one view of a chart."""
+"""Lay out the frame of a chart: its axes, labels and legend."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib.artist import Artist
 
-from tensorsweep.report.figures import marks
-from tensorsweep.report.figures.canvas import Canvas, Drawing, text_width, typesettable
 from tensorsweep.report.figures.chart import Chart
-from tensorsweep.report.figures.marks import Box, View
+from tensorsweep.report.figures.fonts import text_width
+from tensorsweep.report.figures.frame import Frame
+from tensorsweep.report.figures.ink import Box, Pen, Piece, cell_pen, marker_pen, text
+from tensorsweep.report.figures.marks import heat_colors
 from tensorsweep.report.figures.scales import Limits, Scale, tick_label
 from tensorsweep.report.figures.style import (
+    AXIS_WIDTH,
+    BASELINE_DASH,
+    BASELINE_WIDTH,
     GRID,
     INK,
+    LINE_WIDTH,
     MARGIN,
-    MARKS,
     PLOT_HEIGHT,
     SMALL_FONT_SIZE,
     WIDTH,
-    Style,
-    heat_colors,
 )
 from tensorsweep.results.axis import Axis
+from tensorsweep.results.styles import Style
 from tensorsweep.results.text import literal
 
 LINE = 10.5
@@ -30,6 +32,10 @@ LINE = 10.5
 SAMPLE = 19.0
 """The width of a legend's line, with the gap after it."""
 TICK = 2.0
+MIDDLE = 2.4
+"""From a baseline to the middle of its text."""
+MAX_ROW_LABELS = 16
+_AXIS = Pen.of(INK, AXIS_WIDTH)
 
 
 @dataclass(frozen=True)
@@ -62,12 +68,12 @@ class Ticks:
         return bool((np.diff(self.fractions) * length >= needed).all())
 
 
-def draw_chart(chart: Chart, view: View, limits: Limits, styles: Mapping[str, Style]) -> Drawing:
+def draw_chart(chart: Chart, limits: Limits, styles: Mapping[str, Style]) -> Frame:
     x_scale, y_scale = limits
     along, across = chart.axes[chart.along], chart.axes[chart.across]
     heat = chart.kind == "heatmap"
     value_ticks = Ticks.on(y_scale, 8)
-    y_ticks = Ticks.between(across, 14) if heat else value_ticks
+    y_ticks = Ticks.between(across, MAX_ROW_LABELS) if heat else value_ticks
     left = MARGIN + LINE + y_ticks.widths.max(initial=0) + 2 * TICK + 2
     right = MARGIN + (LINE + 22 + value_ticks.widths.max(initial=0) if heat else 6)
     x_ticks = _x_ticks(chart, x_scale, WIDTH - left - right)
@@ -78,32 +84,45 @@ def draw_chart(chart: Chart, view: View, limits: Limits, styles: Mapping[str, St
     box = Box(left, bottom, WIDTH - left - right, PLOT_HEIGHT)
 
     names = [] if heat else [literal(name) for name in across.names]
-    names += [typesettable(chart.baseline_label)] * bool(chart.baseline)
+    names += [chart.baseline_label] * bool(chart.baseline)
     slots = _legend_slots(names, box)
-    canvas = Canvas(max([y for _, y in slots], default=box.bottom + box.height) + LINE / 2 + 2)
-    _draw_axes(
-        canvas, box, x_ticks if x_label else Ticks(np.zeros(0), []), y_ticks, upright, not heat
-    )
-    canvas.add(canvas.label(left + box.width / 2, MARGIN + 4, x_label, box.width))
-    _side_label(canvas, MARGIN + 4, box, across.label if heat else chart.y_label)
+    height = max([y for _, y in slots], default=bottom + box.height) + LINE / 2 + 2
+    base = [
+        _x_axis(box, x_ticks if x_label else Ticks(np.zeros(0), []), upright),
+        text(left + box.width / 2, MARGIN + 4 - MIDDLE, x_label, box.width),
+        _side_label(MARGIN + 4, box, height, across.label if heat else chart.y_label),
+    ]
+    entries = _y_ticks(left, box, y_ticks, side=-1)
     if heat:
         bar = Box(left + box.width + 7, bottom, 7, box.height)
-        canvas.add(*marks.cells(np.linspace(0, 1, 64)[:, None], bar, heat_colors()))
-        _draw_y_ticks(canvas, bar.left + bar.width, bar, value_ticks, side=1)
-        _side_label(canvas, WIDTH - MARGIN - 4, box, chart.y_label)
-        canvas.add_layer("marks", marks.heat_map(view, box, y_scale))
+        base += [
+            *color_bar(bar, heat_colors()),
+            *_y_ticks(bar.left + bar.width, bar, value_ticks, 1),
+        ]
+        base.append(_side_label(WIDTH - MARGIN - 4, box, height, chart.y_label))
+        if chart.across != "solver":
+            base, entries = base + entries, []
     else:
+        rules = (_across(box, fraction) for fraction in y_ticks.fractions)
+        base = [Pen.of(GRID, 0.4).draw(*rules), *base, *entries]
         if chart.level is not None:
-            y = bottom + box.height * y_scale.fraction(np.full(2, chart.level))
-            canvas.add(marks.line([left, left + box.width], y, INK, 0.5))
-        lines = [styles[key] for key in across.keys]
-        canvas.add_layer("marks", marks.curves(view, lines, box, *limits, chart.joined))
-        for index, (name, slot) in enumerate(zip(names, slots, strict=True)):
-            style = lines[index] if index < len(lines) else None
-            canvas.add_layer(
-                f"legend{index}", _legend_entry(canvas, name, slot, style, chart.joined)
-            )
-    return canvas.finish(chart.warning, box=box, x=x_scale, y=y_scale, slots=slots)
+            base.append(_AXIS.draw(_across(box, float(y_scale.fraction(np.array(chart.level))))))
+        looks = [*(styles[key] for key in across.keys), None]
+        legend = zip(names, slots, looks, strict=False)
+        entries = [_legend_entry(name, slot, look, chart.joined) for name, slot, look in legend]
+    return Frame(height, Piece.joined(base), [box], entries, slots)
+
+
+def color_bar(bar: Box, colors: list[str]) -> list[Piece]:
+    """Rising along the longer side."""
+    upright = bar.height > bar.width
+    dx, dy = (0, bar.height / len(colors)) if upright else (bar.width / len(colors), 0)
+    return [
+        cell_pen(color, dx or bar.width, dy or bar.height).draw(
+            [(bar.left + k * dx, bar.bottom + k * dy)]
+        )
+        for k, color in enumerate(colors)
+    ]
 
 
 def _x_ticks(chart: Chart, scale: Scale, length: float) -> Ticks:
@@ -121,38 +140,36 @@ def _x_ticks(chart: Chart, scale: Scale, length: float) -> Ticks:
     return next((ticks for ticks in options if ticks.fit(length)), options[-1])
 
 
-def _draw_axes(
-    canvas: Canvas, box: Box, x_ticks: Ticks, y_ticks: Ticks, upright: bool, ruled: bool
-) -> None:
-    # Plain lines and text, because an Axes and its Tick objects cost more than all the rest.
-    right, top = box.left + box.width, box.bottom + box.height
-    if ruled:
-        y = box.bottom + box.height * y_ticks.fractions
-        canvas.add(marks.line(*marks.segments(box.left, y, right, y), GRID, 0.4))
-    x = box.left + box.width * x_ticks.fractions
-    canvas.add(
-        marks.line([box.left, box.left, right], [top, box.bottom, box.bottom], INK, 0.5),
-        marks.line(*marks.segments(x, box.bottom, x, box.bottom - TICK), INK, 0.5),
-    )
-    _draw_y_ticks(canvas, box.left, box, y_ticks, side=-1)
-    slant = {"rotation": 45, "rotation_mode": "anchor", "ha": "right"}
-    y, options = (box.bottom - LINE, {"va": "baseline"}) if upright else (box.bottom - 5, slant)
-    for place, label in zip(x, x_ticks.labels, strict=True):
-        canvas.add(canvas.label(place, y, label, WIDTH, size=SMALL_FONT_SIZE, **options))
+def _across(box: Box, fraction: float) -> list[tuple[float, float]]:
+    y = box.bottom + box.height * fraction
+    return [(box.left, y), (box.left + box.width, y)]
 
 
-def _draw_y_ticks(canvas: Canvas, x: float, box: Box, ticks: Ticks, side: int) -> None:
-    y = box.bottom + box.height * ticks.fractions
-    canvas.add(marks.line(*marks.segments(x, y, x + side * TICK, y), INK, 0.5))
-    options = {"size": SMALL_FONT_SIZE, "ha": "left" if side > 0 else "right", "va": "baseline"}
-    for place, label in zip(y, ticks.labels, strict=True):
-        canvas.add(canvas.label(x + 2 * side * TICK, place - 2.4, label, WIDTH, **options))
+def _x_axis(box: Box, ticks: Ticks, upright: bool) -> Piece:
+    corner, right, _, top = box.corners
+    places = (box.left + box.width * ticks.fractions).tolist()
+    strokes = ([(x, box.bottom), (x, box.bottom - TICK)] for x in places)
+    pieces = [_AXIS.draw([top, corner, right], *strokes)]
+    for x, label in zip(places, ticks.labels, strict=True):
+        if upright:
+            pieces.append(text(x, box.bottom - LINE, label, WIDTH, SMALL_FONT_SIZE))
+        else:
+            pieces.append(text(x + 2, box.bottom - 7, label, WIDTH, SMALL_FONT_SIZE, "right", 45))
+    return Piece.joined(pieces)
 
 
-def _side_label(canvas: Canvas, x: float, box: Box, label: str) -> None:
+def _y_ticks(x: float, box: Box, ticks: Ticks, side: int) -> list[Piece]:
+    pieces = []
+    for y, label in zip(box.bottom + box.height * ticks.fractions, ticks.labels, strict=True):
+        place = (x + 2 * side * TICK, y - MIDDLE)
+        words = text(*place, label, WIDTH, SMALL_FONT_SIZE, "left" if side > 0 else "right")
+        pieces.append(Piece.joined([_AXIS.draw([(x, y), (x + side * TICK, y)]), words]))
+    return pieces
+
+
+def _side_label(x: float, box: Box, height: float, label: str) -> Piece:
     middle = box.bottom + box.height / 2
-    room = 2 * (min(middle, canvas.height - middle) - 1)
-    canvas.add(canvas.label(x, middle, label, room, rotation=90))
+    return text(x + MIDDLE, middle, label, 2 * (min(middle, height - middle) - 1), degrees=90)
 
 
 def _legend_slots(names: list[str], box: Box) -> list[tuple[float, float]]:
@@ -168,17 +185,16 @@ def _legend_slots(names: list[str], box: Box) -> list[tuple[float, float]]:
     return [(start + step * (i % columns), top - LINE * (i // columns)) for i in range(len(names))]
 
 
-def _legend_entry(
-    canvas: Canvas, name: str, slot: tuple[float, float], style: Style | None, joined: bool
-) -> list[Artist]:
+def _legend_entry(name: str, slot: tuple[float, float], style: Style | None, joined: bool) -> Piece:
     """A solver's entry, or with no style the baseline's."""
     x, y = slot
-    ends = ([x, x + SAMPLE - 4], [y, y])
-    room = WIDTH - x - SAMPLE
-    text = canvas.label(
-        x + SAMPLE, y - 2.3, name, room, size=SMALL_FONT_SIZE, ha="left", va="baseline"
-    )
+    words = text(x + SAMPLE, y - MIDDLE, name, WIDTH - x - SAMPLE, SMALL_FONT_SIZE, "left")
+    return Piece.joined([swatch(x + SAMPLE / 2 - 2, y, style, joined), words])
+
+
+def swatch(x: float, y: float, style: Style | None, joined: bool = True) -> Piece:
+    ends = [(x - SAMPLE / 2 + 2, y), (x + SAMPLE / 2 - 2, y)]
     if style is None:
-        return [marks.line(*ends, INK, **MARKS["baseline"]), text]
-    sample = [marks.line(*ends, style.color, MARKS["line"], style.dash)] * joined
-    return [*sample, marks.markers([np.mean(ends[0])], [y], style), text]
+        return Pen.of(INK, BASELINE_WIDTH, BASELINE_DASH).draw(ends)
+    line = Pen.of(style.color, LINE_WIDTH, style.dash).draw(*[ends] * joined)
+    return Piece.joined([line, marker_pen(style).draw([(x, y)])])

@@ -1,16 +1,12 @@
-"""Lay out and draw one view of a gallery."""
+"""Lay out one view of a gallery."""
 
-from typing import Any
+from functools import cache
 
-import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.transforms import Affine2D
-
-from tensorsweep.report.figures import marks
-from tensorsweep.report.figures.canvas import Canvas, Drawing
-from tensorsweep.report.figures.marks import Box
+from tensorsweep.report.figures.draw_chart import color_bar
+from tensorsweep.report.figures.frame import Frame
+from tensorsweep.report.figures.ink import Box, Pen, Piece, text
 from tensorsweep.report.figures.scales import tick_label
-from tensorsweep.report.figures.style import MARGIN, SMALL_FONT_SIZE, WIDTH
+from tensorsweep.report.figures.style import HIGHLIGHT, MARGIN, SMALL_FONT_SIZE, WIDTH
 from tensorsweep.results.pictures import Panels, colors
 from tensorsweep.results.text import literal
 
@@ -18,20 +14,7 @@ GAP = 4.0
 LINE = 8.5
 
 
-class Raster(Artist):
-    """An image embedded pixel for pixel."""
-
-    def __init__(self, rgb: np.ndarray, box: Box) -> None:
-        super().__init__()
-        self.rgb, self.box = rgb, box
-
-    def draw(self, renderer: Any) -> None:
-        rgba = np.pad(self.rgb[::-1], [(0, 0), (0, 0), (0, 1)], constant_values=255)
-        stretch = Affine2D().scale(self.box.width, self.box.height)
-        renderer.draw_image(renderer.new_gc(), self.box.left, self.box.bottom, rgba, stretch)
-
-
-def draw_panels(panels: Panels, warning: str) -> Drawing:
+def draw_panels(panels: Panels) -> Frame:
     count = len(panels.images)
     aspect = max(image.shape[0] / image.shape[1] for image in panels.images)
     most = 2 if aspect < 0.8 and count <= 8 else 3 if count <= 9 else 4
@@ -39,39 +22,47 @@ def draw_panels(panels: Panels, warning: str) -> Drawing:
     columns = -(-count // rows)
     width = (WIDTH - 2 * MARGIN - GAP * (columns - 1)) / columns
     height = min(width * aspect, 170 if rows == 1 else 120)
-    captions = [[literal(line, 40) for line in text.split("\n")] for text in panels.captions]
-    step = height + LINE * max(map(len, captions)) + 2 + GAP
-    canvas = Canvas(rows * step + (18 if panels.signed else 0) + MARGIN)
+    captions = [[literal(line, 40) for line in words.split("\n")] for words in panels.captions]
+    lines = max(map(len, captions))
+    step = height + LINE * lines + 2 + GAP
+    total = rows * step + (18 if panels.signed else 0) + MARGIN
 
-    boxes = []
+    boxes, base = [], [_color_bar(panels.high)] if panels.signed else []
     for index, (image, caption) in enumerate(zip(panels.images, captions, strict=True)):
         middle = MARGIN + (index % columns) * (width + GAP) + width / 2
-        floor = canvas.height - (index // columns + 1) * step + GAP - 1
+        floor = total - (index // columns + 1) * step + GAP - 1
         zoom = min(width / image.shape[1], height / image.shape[0])
         w, h = zoom * image.shape[1], max(zoom * image.shape[0], min(height, 6))
         boxes.append(Box(middle - w / 2, floor + height - h, w, h))
-        y = floor + height + 3
-        text = "\n".join(caption)
-        canvas.add(canvas.label(middle, y, text, width, size=SMALL_FONT_SIZE, va="baseline"))
-        canvas.add(_outline(boxes[-1]))
-    if panels.signed:
-        _draw_color_bar(canvas, panels.high)
-    lookup = colors(panels.signed)
-    pixels = (image if image.ndim == 3 else lookup[image] for image in panels.images)
-    canvas.add_layer("marks", map(Raster, pixels, boxes))
-    return canvas.finish(warning, boxes=boxes, slots=[])
+        for number, words in enumerate(reversed(caption)):
+            y = floor + height + 3 + LINE * number
+            base.append(text(middle, y, words, width, SMALL_FONT_SIZE))
+    base.append(_outlines(boxes, "#bbbbbb", 0.6))
+    top = []
+    if panels.box:
+        down, across, h, w = panels.box
+        inner = [
+            Box(
+                b.left + across * b.width,
+                b.bottom + (1 - down - h) * b.height,
+                w * b.width,
+                h * b.height,
+            )
+            for b in boxes
+        ]
+        top = [_outlines(inner, color, thickness / 2) for color, thickness in HIGHLIGHT]
+    return Frame(total, Piece.joined(base), boxes, top=Piece.joined(top))
 
 
-def _outline(box: Box) -> Artist:
-    x = box.left + box.width * np.array([0, 1, 1, 0, 0])
-    y = box.bottom + box.height * np.array([0, 0, 1, 1, 0])
-    return marks.line(x, y, "#bbbbbb", 0.6)
+def _outlines(boxes: list[Box], color: str, width: float) -> Piece:
+    return Pen.of(color, width).draw(*([*box.corners, *box.corners[:2]] for box in boxes))
 
 
-def _draw_color_bar(canvas: Canvas, limit: float) -> None:
+@cache
+def _color_bar(limit: float) -> Piece:
     bar = Box(WIDTH * 0.3, 14, WIDTH * 0.4, 4)
-    shades = [f"#{bytes(rgb).hex()}" for rgb in colors(signed=True)[1::6]]
-    canvas.add(*marks.cells(np.linspace(0, 1, len(shades))[None], bar, shades))
+    pieces = color_bar(bar, [f"#{bytes(rgb).hex()}" for rgb in colors(signed=True)[1::6]])
     for step in (-1, 0, 1):
         x = WIDTH / 2 + step * bar.width / 2
-        canvas.add(canvas.label(x, 7, tick_label(step * limit), WIDTH, size=SMALL_FONT_SIZE))
+        pieces.append(text(x, 5, tick_label(step * limit), WIDTH, SMALL_FONT_SIZE))
+    return Piece.joined(pieces)

@@ -1,90 +1,124 @@
-"""The data that the page's scripts read, as gzipped JSON."""
+"""The pieces and numbers that the page's scripts show, as gzipped JSON."""
 
 import gzip
 import json
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import xarray as xr
-from matplotlib.markers import MarkerStyle
-from matplotlib.path import Path
-from matplotlib.transforms import Affine2D
 
 from tensorsweep.report.figures.chart import Chart, Gallery, Selectable
-from tensorsweep.report.figures.render import Rendered, file_parts
-from tensorsweep.report.figures.style import MARKS, Style, heat_colors
-from tensorsweep.report.tables.formats import spreadsheet_text
+from tensorsweep.report.figures.files import Raster, pdf_page, svg_opening
+from tensorsweep.report.figures.frame import Frame
+from tensorsweep.report.figures.ink import Piece
+from tensorsweep.report.figures.marks import STEPS
+from tensorsweep.report.figures.render import Rendered, stated
+from tensorsweep.report.figures.saving import file_name, file_parts
+from tensorsweep.report.figures.style import WIDTH
+from tensorsweep.report.tables.formats import Export, spreadsheet_text
 from tensorsweep.report.tables.table import axis_header
 from tensorsweep.results.pictures import colors
 from tensorsweep.results.text import value_text
 
-_OPERATORS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE4: "C", Path.CLOSEPOLY: "Z"}
 
-
-class Arrays:
-    """Single-precision arrays, each stored once however many figures use it."""
+class Store:
+    """Arrays and pieces, each held once however many figures use it, and named by a number."""
 
     def __init__(self) -> None:
-        self.numbers: dict[bytes, int] = {}
+        self.arrays: dict[tuple[str, bytes], int] = {}
+        self.pieces: dict[tuple[str, str], int] = {}
+        self.images: dict[Raster, int] = {}
 
-    def add(self, variable: xr.Variable) -> dict[str, Any]:
+    def array(self, values: np.ndarray, kind: str) -> int:
         with np.errstate(over="ignore"):
-            content = variable.values.astype("<f4").tobytes()
-        return {"dims": variable.dims, "array": self.numbers.setdefault(content, len(self.numbers))}
+            return self.arrays.setdefault(
+                (kind, values.astype(f"<{kind}").tobytes()), len(self.arrays)
+            )
+
+    def piece(self, piece: Piece) -> int:
+        return self.pieces.setdefault((piece.svg, piece.pdf), len(self.pieces))
+
+    def image(self, image: Raster) -> int:
+        return self.images.setdefault(image, len(self.images))
 
 
 def payload(
-    figures: Sequence[Rendered], styles: Mapping[str, Style], exports: Mapping[str, str]
+    name: str,
+    figures: Sequence[Rendered],
+    pdf_objects: Sequence[bytes],
+    exports: Mapping[str, Export],
 ) -> str:
-    arrays = Arrays()
+    store = Store()
     content = {
-        "figures": {item.figure.key: _figure(item, arrays) for item in figures},
-        "arrays": [b64encode(array).decode() for array in arrays.numbers],
-        "styles": [
-            [key, asdict(style) | {"marker": marker_path(style)}] for key, style in styles.items()
-        ],
-        "marks": MARKS | {"heat": heat_colors()},
+        "name": name,
+        "width": WIDTH,
+        "steps": STEPS,
+        "figures": {item.figure.key: _figure(item, store, pdf_objects) for item in figures},
+        "arrays": [(kind, b64encode(content).decode()) for kind, content in store.arrays],
+        "pieces": list(store.pieces),
+        "images": [(image.url, *image.in_pdf) for image in store.images],
+        "pdfObjects": [b64encode(content).decode() for content in pdf_objects],
         "exports": exports,
     }
-    text = json.dumps(content, separators=(",", ":"), allow_nan=False, default=asdict)
+    text = json.dumps(content, separators=(",", ":"), allow_nan=False, default=vars)
     return b64encode(gzip.compress(text.encode(), compresslevel=4, mtime=0)).decode()
 
 
-def marker_path(style: Style) -> list[list[Any]]:
-    """The marker as [operator, *coordinates] commands about the origin."""
-    marker = MarkerStyle(style.marker)
-    path = marker.get_path().transformed(marker.get_transform() + Affine2D().scale(MARKS["marker"]))
-    return [
-        [_OPERATORS[code], *([] if code == Path.CLOSEPOLY else points.round(3).tolist())]
-        for points, code in path.iter_segments(simplify=False)
-    ]
-
-
-def _figure(item: Rendered, arrays: Arrays) -> dict[str, Any]:
-    figure = item.figure
+def _figure(item: Rendered, store: Store, pdf_objects: Sequence[bytes]) -> dict[str, Any]:
+    figure, (_, pens, starts, x, y) = item.figure, item.marks.table
+    choices = [list(map(store.piece, group)) for group in item.header.choices]
     spec = {
         "axes": {dim: _axis(figure, dim) for dim in figure.axes},
         "selectors": list(figure.selectors),
         "warning": figure.warning,
-        "frames": item.frames,
-        "frameOfView": arrays.add(xr.Variable("view", item.frame_of_view))["array"],
+        "header": store.piece(item.header.fixed),
+        "choices": list(zip(stated(figure), choices, strict=True)),
+        "frames": [_frame(item, frame, store, pdf_objects) for frame in item.frames],
+        "frameOfView": store.array(item.frame_of_view, "i4"),
     }
     if isinstance(figure, Gallery):
-        return spec | _gallery(figure)
+        return spec | _gallery(item, figure, store)
+    roles = {"x": figure.x, "y": figure.y} | dict(
+        zip(("low", "high"), figure.band or (), strict=False)
+    )
+    columns = figure.columns.variables
     return spec | {
         "kind": figure.kind,
         "along": figure.along,
         "across": figure.across,
-        "joined": figure.joined,
-        "x": figure.x,
-        "roles": {role: arrays.add(variable) for role, variable in figure.roles().items()},
+        "bandLabel": figure.band_label,
+        "roles": {role: list(columns).index(name) for role, name in roles.items() if name},
         "columns": [
-            {"name": spreadsheet_text(str(name)), **arrays.add(column)}
-            for name, column in figure.columns.variables.items()
+            {"name": spreadsheet_text(str(k)), "dims": v.dims, "array": store.array(v.values, "f4")}
+            for k, v in columns.items()
         ],
+        "pens": item.marks.pens,
+        "penLines": item.marks.lines,
+        "crosses": item.marks.crosses,
+        "offsets": store.array(item.marks.offsets, "i4"),
+        "marks": [store.array(row, "i2") for row in (2 * pens + starts, x, y)],
+        "spots": [
+            store.array(np.nan_to_num(np.rint(places * STEPS), nan=-1), "i2")
+            for places in item.spots.values()
+        ],
+    }
+
+
+def _frame(
+    item: Rendered, frame: Frame, store: Store, pdf_objects: Sequence[bytes]
+) -> dict[str, Any]:
+    images = len(frame.boxes) * isinstance(item.figure, Gallery)
+    return {
+        "height": item.height(frame),
+        "headerAt": float(f"{frame.height:.5g}"),
+        "svg": svg_opening(item.height(frame)),
+        "pdf": pdf_page(item.height(frame), images, pdf_objects),
+        "box": frame.boxes[0],
+        "base": store.piece(frame.base),
+        "top": store.piece(frame.top),
+        "entries": list(map(store.piece, frame.entries)),
+        "slots": frame.slots,
     }
 
 
@@ -105,17 +139,25 @@ def _axis(figure: Selectable, dim: str) -> dict[str, Any]:
     }
 
 
-def _gallery(gallery: Gallery) -> dict[str, Any]:
-    urls: dict[str, int] = {}
-    views = [
-        {
-            "images": [urls.setdefault(url, len(urls)) for url in panels.urls],
+def _gallery(item: Rendered, gallery: Gallery, store: Store) -> dict[str, Any]:
+    views: list[dict[str, Any] | None] = [None] * gallery.views
+    for view, panels in enumerate(gallery.panels):
+        if panels is None:
+            continue
+        images, boxes = (
+            list(map(Raster, panels.encoded)),
+            item.frames[item.frame_of_view[view]].boxes,
+        )
+        views[view] = {
+            "file": file_name(gallery, view),
+            "images": list(map(store.image, images)),
+            "pieces": [
+                store.piece(image.piece(k, boxes[k], "@")) for k, image in enumerate(images)
+            ],
             "scalar": [image.ndim == 2 for image in panels.images],
-            "captions": list(map(spreadsheet_text, panels.captions)),
+            "captions": [spreadsheet_text(words.partition("\n")[0]) for words in panels.captions],
             "label": panels.label,
             "signed": panels.signed,
             "range": [panels.low, panels.high],
         }
-        for panels in gallery.panels
-    ]
-    return {"kind": "gallery", "views": views, "urls": list(urls), "palette": colors(True).tolist()}
+    return {"kind": "gallery", "views": views, "palette": colors(True).tolist()}

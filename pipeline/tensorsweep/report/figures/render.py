@@ -1,152 +1,117 @@
-"""Turn figures into files, and into what the page needs to show every view."""
+"""Draw a figure at every position of its selectors, as pieces that make up any one view."""
 
-import logging
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
-import matplotlib as mpl
 import numpy as np
-import pandas as pd
 
-from tensorsweep.report.figures.canvas import Drawing
-from tensorsweep.report.figures.chart import Chart, Gallery
+from tensorsweep.report.figures.chart import FRAME, Chart, Gallery
 from tensorsweep.report.figures.draw_chart import draw_chart
 from tensorsweep.report.figures.draw_panels import draw_panels
-from tensorsweep.report.figures.frames import frame, inline_svg
-from tensorsweep.report.figures.scales import choose_limits
-from tensorsweep.report.figures.style import RC, Style
-from tensorsweep.report.tables.formats import to_csv
-from tensorsweep.report.tables.table import long_frame
-from tensorsweep.results.axis import Axis
-from tensorsweep.results.pictures import LEVELS
-from tensorsweep.results.text import slug
+from tensorsweep.report.figures.files import Raster
+from tensorsweep.report.figures.fonts import Glyph
+from tensorsweep.report.figures.frame import Frame, Header
+from tensorsweep.report.figures.ink import Piece
+from tensorsweep.report.figures.marks import Marks, curves, heat_map
+from tensorsweep.report.figures.scales import Limits, choose_limits
+from tensorsweep.results.styles import Style
 
-SAVED_VIEWS = 20
-"""Views are drawn and saved until there are this many, though every figure has at least one."""
 EXTRA_FRAMES = 3
-"""Tighter axis limits that a chart may have beside its shared ones. Each costs a drawing."""
-CSV_PIXELS = 200_000
-"""About a megabyte of text."""
-INLINE_BYTES = 120_000
-"""A larger first view is left to the page's script, which has its data anyway."""
+"""Tighter axis limits that a chart may have beside its shared ones."""
 
 
 @dataclass(frozen=True)
 class Rendered:
     figure: Chart | Gallery
-    svg: str
-    """The first view, for a reader without scripts."""
-    frames: list[dict[str, Any]]
+    header: Header
+    frames: list[Frame]
     frame_of_view: np.ndarray
-    files: dict[str, bytes]
+    """-1 where a gallery has no picture."""
+    marks: Marks
+    spots: dict[str, np.ndarray] = field(default_factory=dict)
+    """The x and y of each (view, line, point), for the pointer to find."""
+
+    def height(self, frame: Frame) -> float:
+        return round(frame.height + self.header.height, 2)
+
+    def glyphs(self) -> Iterator[frozenset[Glyph]]:
+        pieces = [self.header.fixed, *(piece for group in self.header.choices for piece in group)]
+        pieces += [piece for f in self.frames for piece in (f.base, f.top, *f.entries)]
+        return (piece.glyphs for piece in pieces)
+
+    def view(self, view: int, images: list[Raster], with_data: bool = True) -> tuple[Piece, float]:
+        """One view and its height."""
+        frame = self.frames[self.frame_of_view[view]]
+        data = [self.marks.piece(view)] if with_data else []
+        data += [image.piece(k, frame.boxes[k], image.url) for k, image in enumerate(images)]
+        positions = [self.figure.position(view)[dim] for dim in stated(self.figure)]
+        words = (group[k] for group, k in zip(self.header.choices, positions, strict=True))
+        header = Piece.joined([self.header.fixed, *words]).transformed(1, 0, 0, 1, 0, frame.height)
+        return Piece.joined([frame.base, *data, frame.top, *frame.entries, header]), self.height(
+            frame
+        )
 
 
-def render(
-    figures: Sequence[Chart | Gallery], styles: Mapping[str, Style], extra_views: int
-) -> list[Rendered]:
-    """Draw each figure's frames. The first figures also save up to `extra_views` more views."""
-    rendered = []
-    spare = SAVED_VIEWS - sum(map(_least_frames, figures))
-    with _paper_style():
-        for number, figure in enumerate(figures):
-            rendered.append(_render(figure, styles, spare, extra_views, f"f{number}"))
-            saved = sum(name.endswith(".pdf") for name in rendered[-1].files)
-            spare -= saved - _least_frames(figure)
-            extra_views -= saved - len(rendered[-1].frames)
-    return rendered
+def stated(figure: Chart | Gallery) -> list[str]:
+    """The selectors whose position the header gives. A picture's frame has its own label."""
+    own = FRAME if isinstance(figure, Gallery) else None
+    return [dim for dim, axis in figure.selectors.items() if len(axis) > 1 and dim != own]
 
 
-def file_name(figure: Chart | Gallery, view: int) -> str:
-    parts = [file_parts(figure.axes[dim])[index] for dim, index in figure.position(view).items()]
-    return "-".join([figure.key, *filter(None, parts)])[:240]
-
-
-def file_parts(axis: Axis) -> list[str]:
-    """What each position of a selector adds to a file's name. No two add the same."""
-    names = [slug(name)[:24] for name in axis.names]
-    if len({name.lower() for name in names}) < len(names):
-        names = [f"{name[:18]}_{index}" for index, name in enumerate(names)]
-    return [f"{slug(axis.name)[:16]}={name}" * (len(names) > 1) for name in names]
-
-
-def _least_frames(figure: Chart | Gallery) -> int:
-    return len({panels.layout for panels in figure.panels}) if isinstance(figure, Gallery) else 1
-
-
-def _plan(
-    figure: Chart | Gallery, styles: Mapping[str, Style], spare: int
-) -> tuple[np.ndarray, Callable[[int], Drawing]]:
-    """Each view's frame, and how to draw a view."""
+def render(figure: Chart | Gallery, styles: Mapping[str, Style]) -> Rendered:
+    axes = [figure.axes[dim] for dim in stated(figure)]
+    selections = [[axis.describe([k]) for k in range(len(axis))] for axis in axes]
+    header, marks = Header.of(selections, figure.held, figure.warning), Marks(figure.views)
     if isinstance(figure, Gallery):
-        views = figure.panels
-        layouts = list(dict.fromkeys(panels.layout for panels in views))
-        used = np.array([layouts.index(panels.layout) for panels in views])
-        return used, lambda view: draw_panels(views[view], figure.warning)
+        return Rendered(figure, header, *_picture_frames(figure), marks)
     arrays = {role: figure.by_view(variable) for role, variable in figure.roles().items()}
-    limits, used = choose_limits(figure, arrays, spare)
-
-    def draw(view: int) -> Drawing:
-        values = {role: array[view] for role, array in arrays.items()}
-        return draw_chart(figure, values, limits[used[view]], styles)
-
-    return used, draw
-
-
-def _render(
-    figure: Chart | Gallery, styles: Mapping[str, Style], spare: int, extra_views: int, prefix: str
-) -> Rendered:
-    frame_of_view, draw = _plan(figure, styles, max(0, min(spare, EXTRA_FRAMES)))
-    order = np.roll(np.arange(figure.views), -figure.first_view)
-    leading = order[np.unique(frame_of_view[order], return_index=True)[1]].tolist()
-    wanted = 1 + max(0, min(spare, extra_views)) if isinstance(figure, Chart) else 0
-    views = list(dict.fromkeys([*leading, *order[:wanted].tolist()]))[: max(wanted, len(leading))]
-    drawings = {view: draw(view) for view in views}
-    files: dict[str, bytes] = {}
-    for view, drawing in drawings.items():
-        name = file_name(figure, view)
-        files |= {f"{name}.pdf": drawing.pdf, f"{name}.svg": drawing.svg.encode()}
-        text = _chart_csv(figure, view) if isinstance(figure, Chart) else _pixel_csv(figure, view)
-        if text:
-            files[f"{name}.csv"] = text.encode()
-    first = drawings[figure.first_view].svg
-    svg = inline_svg(first, prefix, with_marks=len(first) < INLINE_BYTES)
-    frames = [frame(drawings[view], prefix) for view in leading]
-    return Rendered(figure, svg, frames, frame_of_view, files)
+    limits, used = choose_limits(figure, arrays, EXTRA_FRAMES)
+    frames = [draw_chart(figure, pair, styles) for pair in limits]
+    if figure.kind == "heatmap":
+        shades = np.where(
+            np.isinf(arrays["y"]), np.inf, limits[0][1].fraction(arrays["y"]).clip(0, 1)
+        )
+        heat_map(
+            marks, shades, arrays.get("contour"), frames[0].boxes[0], figure.across == "solver"
+        )
+        return Rendered(figure, header, frames, used, marks)
+    places, inside = _places(arrays, limits, frames, used)
+    curves(
+        marks, places, inside, [styles[k] for k in figure.axes[figure.across].keys], figure.joined
+    )
+    return Rendered(figure, header, frames, used, marks, {role: places[role] for role in "xy"})
 
 
-def _chart_csv(chart: Chart, view: int) -> str:
-    position = chart.position(view)
-    axes = {dim: chart.axes[dim].take([index]) for dim, index in position.items()}
-    axes |= {dim: chart.axes[dim] for dim in (chart.across, chart.along)}
-    arrays = {name: chart.by_view(column)[view] for name, column in chart.columns.variables.items()}
-    return to_csv(long_frame(axes, arrays), chart.warning)
+def _places(
+    arrays: dict[str, np.ndarray], limits: list[Limits], frames: list[Frame], used: np.ndarray
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Each role's coordinates, brought in to the frame, and which points lie within it."""
+    places = {role: np.full(array.shape, np.nan) for role, array in arrays.items()}
+    inside = np.ones(arrays["y"].shape, bool)
+    for number, ((x_scale, y_scale), frame) in enumerate(zip(limits, frames, strict=True)):
+        views, box = used == number, frame.boxes[0]
+        for role, array in arrays.items():
+            start, length = (box.left, box.width) if role == "x" else (box.bottom, box.height)
+            fraction = (x_scale if role == "x" else y_scale).fraction(array[views])
+            if role in "xy":
+                inside[views] &= (fraction >= 0) & (fraction <= 1)
+            if role == "baseline":
+                fraction[fraction < 0] = np.nan
+            places[role][views] = start + length * fraction.clip(0, 1)
+    return places, inside
 
 
-def _pixel_csv(gallery: Gallery, view: int) -> str | None:
-    """A line for each row of pixels, in each channel of each panel."""
-    panels = gallery.panels[view]
-    if sum(image.size for image in panels.images) > CSV_PIXELS:
-        return None
-    parts = []
-    for caption, image in zip(panels.captions, panels.images, strict=True):
-        planes = {"value": panels.low + (panels.high - panels.low) * (image / (LEVELS - 1))}
-        if image.ndim == 3:
-            planes = {name: image[..., i] / 255 for i, name in enumerate(("red", "green", "blue"))}
-        for channel, plane in planes.items():
-            labels = pd.DataFrame({"panel": caption, "channel": channel, "row": range(len(plane))})
-            parts.append(labels.join(pd.DataFrame(plane)))
-    return to_csv(pd.concat(parts), gallery.warning, digits=4)
-
-
-@contextmanager
-def _paper_style() -> Iterator[None]:
-    """Our style alone, whatever the user's matplotlibrc says."""
-    logging.getLogger("fontTools").setLevel(logging.ERROR)
-    with mpl.rc_context(), warnings.catch_warnings():
-        mpl.rcdefaults()
-        mpl.rcParams.update(RC)
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        yield
+def _picture_frames(gallery: Gallery) -> tuple[list[Frame], np.ndarray]:
+    layouts: dict[object, Frame] = {}
+    frames: list[Frame] = []
+    used = np.full(gallery.views, -1)
+    for view, panels in enumerate(gallery.panels):
+        if panels is None:
+            continue
+        if panels.layout not in layouts:
+            layouts[panels.layout] = draw_panels(panels)
+        frame, label = layouts[panels.layout], Header.of([], panels.label, "")
+        top = Piece.joined([frame.top, label.fixed.transformed(1, 0, 0, 1, 0, frame.height)])
+        used[view] = len(frames)
+        frames.append(replace(frame, top=top, height=frame.height + label.height))
+    return frames, used

@@ -25,7 +25,7 @@ async function pixelRows(view) {
   const { captions, scalar, signed, range: [low, high] } = view.panels, { palette } = view.spec;
   const levels = new Map(palette.map((rgb, level) => [rgb.join(), level / (palette.length - 1)]));
   const level = (rgb) => (signed ? levels.get(rgb.join()) : rgb[0] / 255);
-  const images = await Promise.all(view.images.map(({ url }) => pixelsOf(url)));
+  const images = await Promise.all(view.images.map(([url]) => pixelsOf(url)));
   const rows = images.flatMap(({ width, height, data }, panel) =>
     (scalar[panel] ? ["value"] : ["red", "green", "blue"]).flatMap((channel, c) =>
       range(height).map((row) => {

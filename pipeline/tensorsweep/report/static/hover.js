@@ -16,13 +16,15 @@ function describePoint(view, line, point) {
     .map((column) => [view.values(column, line)[point], column.name.replace("_", " ")])
     .filter(([count]) => count > 0);
   const failed = known(y) && !Number.isFinite(y) && counts.some(([, name]) => name === "failed");
-  const x = view.spec.x ? `at ${view.spec.x} ${readable(view.role("x", line)[point])}` : "";
-  const interval = known(low, high) ? `[${readable(low)}, ${readable(high)}]` : "";
+  const xColumn = view.spec.columns[view.spec.roles.x];
+  const x = xColumn ? `at ${xColumn.name} ${readable(view.role("x", line)[point])}` : "";
+  const interval = known(low, high) ? `${view.spec.bandLabel} ${readable(low)} to ${readable(high)}` : "";
   const details = [interval, x, counts.map((count) => count.join(" ")).join(", ")].filter(Boolean);
-  const style = view.style(line), name = view.across.names[line];
+  const name = view.across.names[line];
+  const toggle = [...document.querySelectorAll("[data-solver]")].find(({ dataset }) => dataset.solver === view.across.keys[line]);
   return element(
     "div",
-    ...(style ? [swatch(style), `${name}: `] : [`${view.across.title} = ${name}: `]),
+    ...(toggle ? [toggle.nextSibling.cloneNode(true), `${name}: `] : [`${view.across.title} = ${name}: `]),
     element("b", failed ? "failed" : readable(y)),
     element("small", ` ${details.join(" · ")}`),
   );
@@ -32,16 +34,17 @@ function describePoint(view, line, point) {
 function pointAt(view, x, y) {
   const { box } = view.frame, u = (x - box.left) / box.width, v = (y - box.bottom) / box.height;
   if (view.spec.kind === "heatmap") {
-    const line = Math.floor(v * view.across.names.length), point = Math.floor(u * view.points.length);
-    return view.lines.includes(line) && point in view.points ? { lines: [line], point } : null;
+    const line = view.lines[Math.floor(v * view.lines.length)], point = Math.floor(u * view.points.length);
+    return line !== undefined && point in view.points ? { lines: [line], point } : null;
   }
   if (Math.abs(u - 0.5) > 0.55 || Math.abs(v - 0.5) > 0.55) return null;
   let nearest = null;
   for (const line of view.lines) {
-    placed(view, line).forEach(({ at }, point) => {
+    view.points.forEach((point) => {
+      const at = view.spot(line, point), ownX = "x" in view.spec.roles;
       // Where the lines share their x values, all are read off together.
-      const distance = Math.hypot(at[0] - x, view.spec.x ? at[1] - y : 0);
-      const lines = view.spec.x ? [line] : view.lines;
+      const distance = Math.hypot(at[0] - x, ownX ? at[1] - y : 0);
+      const lines = ownX ? [line] : view.lines;
       if (known(...at) && distance < (nearest?.distance ?? Infinity)) nearest = { distance, lines, point };
     });
   }
@@ -49,7 +52,7 @@ function pointAt(view, x, y) {
 }
 
 function showValues(view, svg, event) {
-  const bounds = svg.getBoundingClientRect(), zoom = view.frame.size[0] / bounds.width;
+  const bounds = svg.getBoundingClientRect(), zoom = DATA.width / bounds.width;
   const found = pointAt(view, (event.clientX - bounds.left) * zoom, (bounds.bottom - event.clientY) * zoom);
   hideValues();
   if (!found) return;
@@ -62,9 +65,9 @@ function showValues(view, svg, event) {
   tooltip.style.left = `${Math.max(4, Math.min(event.clientX + 14, innerWidth - width - 20))}px`;
   tooltip.style.top = `${below + height < innerHeight ? below : Math.max(0, below - height - 30)}px`;
   if (view.spec.kind === "heatmap") return;
-  const rings = lines.map((line) => placed(view, line)[point].at).filter((at) => known(...at));
-  const ring = ([cx, y]) => svgNode("circle", { cx, cy: view.frame.size[1] - y, r: 3.6 });
-  svg.append(svgNode("g", { id: "rings", fill: "none", stroke: "#1c2430", "stroke-width": 0.5 }, ...rings.map(ring)));
+  const spots = lines.map((line) => view.spot(line, point)).filter((at) => known(...at));
+  const rings = spots.map(([x, y]) => `<circle cx="${x}" cy="${view.frame.height - y}" r="3.6"/>`);
+  svg.insertAdjacentHTML("beforeend", `<g id="rings" fill="none" stroke="#1c2430" stroke-width="0.5">${rings.join("")}</g>`);
 }
 
 function hideValues() {

@@ -8,10 +8,9 @@ for (const input of document.querySelectorAll("[data-dim]")) {
 }
 
 for (const toggle of document.querySelectorAll("[data-solver]")) {
-  toggle.nextSibling.append(swatch(STYLES.get(toggle.dataset.solver)));
   toggle.onchange = () => {
     hiddenSolvers[toggle.checked ? "delete" : "add"](toggle.dataset.solver);
-    cards.filter((card) => !card.view.panels).forEach((card) => card.draw());
+    cards.filter((card) => !card.view.isGallery).forEach((card) => card.draw());
   };
 }
 

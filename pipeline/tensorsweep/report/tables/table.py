@@ -27,6 +27,8 @@ class Column:
     interval: tuple[str, str] | None = None
     bold: str | None = None
     """A column of booleans. Its name starts with "_", which keeps it out of the CSV."""
+    spread: str | None = None
+    """A column to show after "±"."""
     style: str = "number"
     """A class of the style sheet: number, text, prose, command or verdict."""
 
@@ -49,6 +51,8 @@ class Table:
     columns: list[Column]
     fold_above: float = math.inf
     """With more rows, the page hides it until it is asked for."""
+    keys: int = 1
+    """The leading columns that name a row. A table too wide for a page repeats them."""
     warning: str = ""
     """Written into every saved or downloaded form."""
 
@@ -57,6 +61,11 @@ class Table:
         """The rows that the page, LaTeX and Markdown show."""
         shown = self.data.head(min(SHOWN_ROWS, SHOWN_CELLS // len(self.columns)))
         return [[_cell(column, row) for column in self.columns] for row in shown.to_dict("records")]
+
+    @property
+    def left_out(self) -> str:
+        shown, whole = len(self.rows), len(self.data)
+        return f"The first {shown:,} of {whole:,} rows." if shown < whole else ""
 
 
 def text_column(header: str, value: str, style: str = "text") -> Column:
@@ -99,7 +108,7 @@ def long_frame(
             for name, values in axis.columns.items()
         }
         for name, labels in (texts | {f"_{dim}": axis.names}).items():
-            columns[name] = pd.Categorical(labels).take(index)
+            columns[name] = np.array(labels, object)[index]
     for name, values in arrays.items():
         columns[name] = np.broadcast_to(values, shape).reshape(-1)[cells]
     return pd.DataFrame(columns)
@@ -108,10 +117,14 @@ def long_frame(
 def _cell(column: Column, row: Mapping[Any, Any]) -> Cell:
     value = row[column.value]
     ends = [row[end] for end in column.interval or ()]
-    known = not all(map(math.isnan, ends))
+    beside = ""
+    if not all(map(math.isnan, ends)):
+        beside = f"[{', '.join('open' if math.isnan(end) else column.show(end) for end in ends)}]"
+    elif column.spread and math.isfinite(row[column.spread]):
+        beside = f"± {number(row[column.spread], 3)}"
     return Cell(
         column.show(value),
         order=value if column.style == "number" else None,
-        interval=f"[{', '.join(map(column.show, ends))}]" if known else "",
+        interval=beside,
         bold=bool(column.bold and row[column.bold]),
     )

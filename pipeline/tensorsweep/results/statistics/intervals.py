@@ -1,9 +1,10 @@
 """Quantiles and 95% intervals along the last axis. NaN is no observation; infinity is one."""
 
 import numpy as np
-from scipy.special import bdtr, bdtrc, ndtr, ndtri, stdtrit
+from scipy.special import bdtr, ndtri
 
-Z = float(ndtri(0.975))
+ALPHA = 0.05
+Z = float(ndtri(1 - ALPHA / 2))
 MIN_REPLICATES = 6
 """With fewer observations, even their whole range covers the median less than 95% of the time."""
 
@@ -26,32 +27,48 @@ def quantiles(values: np.ndarray, *levels: float) -> list[np.ndarray]:
 
 
 def median_interval(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The median, and the ends of its bootstrap percentile interval; NaN for one observation.
+    """The median and the sign test's interval, which covers it whatever the distribution.
 
-    A resampled median is one of the observations, with binomial probabilities, so the interval
-    is computed exactly and nothing is drawn. It is widened to the sign test's where that is
-    wider, which guarantees its coverage from `MIN_REPLICATES` observations on.
+    There is none for fewer than `MIN_REPLICATES` observations.
     """
     ordered, counts = np.sort(values, -1), count(values)
     sizes, inverse = np.unique(counts, return_inverse=True)
-    trim = np.array([_trimmed(int(size)) for size in sizes])[inverse].reshape(counts.shape)
+    trim = np.array([_trimmed(int(size)) for size in sizes], int)[inverse].reshape(counts.shape)
     low, high = _pick(ordered, trim), _pick(ordered, np.maximum(counts - 1 - trim, 0))
     (median,) = quantiles(ordered, 0.5)
-    return median, np.where(counts > 1, low, np.nan), np.where(counts > 1, high, np.nan)
+    enough = counts >= MIN_REPLICATES
+    return median, np.where(enough, low, np.nan), np.where(enough, high, np.nan)
 
 
-def mean_interval(values: np.ndarray, resamples: int = 4000) -> tuple[float, float, float]:
-    """The mean of one row, and a bootstrap percentile interval expanded for small samples."""
-    values = values[~np.isnan(values)]
-    n = len(values)
-    mean = float((values / n).sum())
-    if n < 2 or not np.isfinite(mean):
-        return mean, np.nan, np.nan
-    rng = np.random.default_rng(0)
-    means = [rng.choice(values / n, n).sum() for _ in range(resamples)]
-    tail = ndtr(np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.025))
-    low, high = np.quantile(means, [tail, 1 - tail])
-    return mean, float(low), float(high)
+def mean(values: np.ndarray, axis: int = -1) -> np.ndarray:
+    """As numpy's `nanmean`, but silent on an empty row, and exact on a constant one."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        average = share(np.nansum(values, axis), (~np.isnan(values)).sum(axis))
+    least, greatest = np.fmin.reduce(values, axis), np.fmax.reduce(values, axis)
+    return np.where(least == greatest, least, average)
+
+
+def variance(values: np.ndarray) -> np.ndarray:
+    """The unbiased sample variance; NaN for fewer than two observations, or an infinite one."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        centre = mean(values)
+        squares = np.nansum((values - centre[..., None]) ** 2, -1)
+    return np.where(
+        np.isfinite(centre) & np.isfinite(squares), share(squares, count(values) - 1), np.nan
+    )
+
+
+def sign_test(wins: np.ndarray, trials: np.ndarray) -> np.ndarray:
+    """The two-sided p-value of the larger side's `wins` in fair trials."""
+    return np.minimum(2 * bdtr(trials - wins, trials, 0.5), 1)
+
+
+def holm_level(p_values: np.ndarray, weights: np.ndarray) -> float:
+    """The greatest p-value over its weight that Holm's procedure calls significant."""
+    order = np.argsort(p_values / weights)
+    levels = ALPHA / np.cumsum(weights[order][::-1])[::-1]
+    failing = np.flatnonzero((p_values / weights)[order] > levels)
+    return float(levels[failing[0]]) if len(failing) else ALPHA
 
 
 def wilson(rate: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +77,9 @@ def wilson(rate: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray
         pull = Z**2 / np.asarray(trials, float)
         centre = (rate + pull / 2) / (1 + pull)
         half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
-    return np.where(rate == 0, 0, centre - half), np.where(rate == 1, 1, centre + half)
+    known = ~np.isnan(half)
+    low = np.where(known & (rate == 0), 0, centre - half)
+    return low, np.where(known & (rate == 1), 1, centre + half)
 
 
 def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -70,12 +89,7 @@ def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 def _trimmed(n: int) -> int:
     """How many of n ordered observations lie below the median's interval."""
-    if n < MIN_REPLICATES:
-        return 0
-    j = np.arange(1, n // 2 + 1)
-    bootstrap = (bdtrc((n - 1) // 2, n, j / n) < 0.025).sum()
-    sign_test = (bdtr(j, n, 0.5) <= 0.025).sum()
-    return int(min(bootstrap, sign_test))
+    return int((bdtr(np.arange(1, n // 2 + 1), n, 0.5) <= ALPHA / 2).sum())
 
 
 def _pick(ordered: np.ndarray, index: np.ndarray) -> np.ndarray:

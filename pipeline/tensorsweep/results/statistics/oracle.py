@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from tensorsweep.results.grid import ResultGrid
-from tensorsweep.results.statistics.summary import median_loss, run_counts, summarise
+from tensorsweep.results.statistics.summary import centre_loss, run_counts, summarise
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Oracle:
 
 def best_settings(experiment: ResultGrid, metric: str) -> Oracle:
     swept = experiment.solver_axes
-    loss = xr.DataArray(median_loss(experiment, metric), dims=experiment.dims)
+    loss = xr.DataArray(centre_loss(experiment, metric), dims=experiment.dims)
     loss = loss.transpose(..., *swept)
     kept, shape = loss.dims[: -len(swept)], loss.shape[-len(swept) :]
     flat = loss.values.reshape(*loss.shape[: len(kept)], -1).argsort(-1, kind="stable")[..., 0]
@@ -41,6 +41,8 @@ def best_settings(experiment: ResultGrid, metric: str) -> Oracle:
         at_end = (index == 0) | (index == len(axis) - 1)
         improving = least < loss.isel(best | {dim: inward})
         choice[dim] = index.where(chosen, -1).values
-        at_edge[dim] = (chosen & at_end & improving).values & (axis.numbers is not None)
+        at_edge[dim] = (chosen & at_end & improving).values & (
+            axis.numbers is not None and len(axis) > 2
+        )
     summary = summarise(experiment, metric).assign(run_counts(experiment).variables)
     return Oracle(summary.isel(best).transpose(*kept), choice, at_edge)

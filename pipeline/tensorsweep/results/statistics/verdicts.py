@@ -2,16 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from tensorsweep.errors import InputError
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.meta import Meta, Reference
-from tensorsweep.results.statistics.intervals import MIN_REPLICATES, count, mean_interval, wilson
-from tensorsweep.results.statistics.summary import summarise
-from tensorsweep.results.status import FAILED, Status
+from tensorsweep.results.statistics.averaging import averaged
+from tensorsweep.results.statistics.intervals import MIN_REPLICATES, count
+from tensorsweep.results.statistics.summary import run_counts, summarise
 from tensorsweep.results.text import counted, listed
 
 Outcome = Literal["reproduced", "better", "worse", "not comparable"]
@@ -26,6 +26,8 @@ class Measured:
     failed: int = 0
     pending: int = 0
     unmeasured: int = 0
+    least: float = math.nan
+    greatest: float = math.nan
 
 
 def judge(experiment: ResultGrid, reference: Reference) -> tuple[Measured, Outcome, str]:
@@ -59,6 +61,10 @@ def _verdict(reference: Reference, found: Measured, sign: int, meta: Meta) -> tu
         if math.isinf(found.high - found.low):
             return "not comparable", "failed runs leave our interval unbounded"
         return "reproduced", "inside our interval"
+    if math.isnan(found.low) and found.least <= reference.value <= found.greatest:
+        if math.isinf(found.greatest - found.least):
+            return "not comparable", "failed runs leave our range unbounded"
+        return "reproduced", f"inside the range of our {counted(found.runs, 'run')}"
     size = f"{abs(excess / reference.value):.0%} " if reference.value else ""
     reason = f"{size}{'higher' if excess > 0 else 'lower'}"
     if not sign:
@@ -76,40 +82,36 @@ def _measure(experiment: ResultGrid, reference: Reference) -> tuple[Measured, in
     if metric not in experiment.data:
         raise InputError(f"the experiment has no metric {metric}")
     solver = experiment.solvers.keys.index(reference.solver)
+    per_run = "replicate" in experiment.data[metric].dims
+    if per_run and experiment.locate(reference.at).keys().isdisjoint(experiment.meta.average_over):
+        experiment = averaged(experiment)
     positions = experiment.locate(reference.at)
     dims = [dim for dim in experiment.grid if dim in experiment.data[metric].dims]
     undecided = [dim for dim in dims if len(positions.get(dim, [])) != 1]
     if needed := [dim for dim in undecided if experiment.varies(solver, dim)]:
         raise InputError(f"`at` must also give {listed(needed)}")
     cell = {"solver": solver} | {dim: positions.get(dim, [0])[0] for dim in dims}
-    runs = tuple(cell.get(dim, slice(None)) for dim in experiment.dims)
-    estimate: tuple[Any, ...]
-    values = experiment.data[metric].isel(cell).values
-    per_run = "replicate" in experiment.data[metric].dims
     if not per_run and f"{metric}_low" in experiment.data:
-        ends = (experiment.data[f"{metric}_{end}"].isel(cell) for end in ("low", "high"))
-        estimate, tried, sign = (values, *ends), experiment.replicates, threshold_sign(experiment)
+        ends = (experiment.data[metric + end].isel(cell).item() for end in ("", "_low", "_high"))
+        counts = run_counts(experiment).isel(cell).sum()
+        found, sign = (
+            dict(zip(("ours", "low", "high"), ends, strict=True)),
+            threshold_sign(experiment),
+        )
+        found["runs"] = experiment.replicates
     elif experiment.meta.searched:
         raise InputError("a search places its runs unevenly, so only thresholds can be compared")
-    elif metric == "success":
-        tried, sign = int(count(values)), -1
-        rate = np.asarray(np.nansum(values) / tried if tried else np.nan)
-        estimate = (rate, *wilson(rate, np.asarray(tried)))
     elif metric in experiment.metrics:
-        values = experiment.sign(metric) * experiment.loss(metric)[runs]
-        tried = int(count(values))
+        statistic = "mean" if experiment.is_rate(metric) else reference.statistic
+        summary = summarise(experiment, metric, statistic).isel(cell).rename(centre="ours")
+        counts = run_counts(experiment).isel(cell)
+        found = {k: summary[k].item() for k in Measured.__annotations__ if k in summary}
+        found["runs"] = int(count(experiment.loss(metric)[*(cell[d] for d in experiment.dims)]))
         sign = experiment.sign(metric) if experiment.metrics[metric].better else 0
-        summary = summarise(experiment, metric).isel(cell)
-        estimate = (summary["median"], summary["low"], summary["high"])
-        if reference.statistic == "mean" and tried > 1:
-            estimate = mean_interval(values)
     else:
         raise InputError(f"{metric} is not a metric")
-    failed = int(experiment.has_status(*FAILED)[runs].sum())
-    pending = int(experiment.has_status(Status.PENDING)[runs].sum())
-    unmeasured = int(experiment.unmeasured(metric)[runs].sum()) if per_run else 0
-    ours, low, high = map(float, estimate)
-    return Measured(ours, low, high, tried, failed, pending, unmeasured), sign
+    found |= {name: int(counts[name]) for name in ("failed", "pending") if name in counts}
+    return Measured(**found), sign
 
 
 def threshold_sign(experiment: ResultGrid) -> int:

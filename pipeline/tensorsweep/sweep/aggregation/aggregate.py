@@ -3,17 +3,20 @@
 Where a run is out of date, its cells show the version that was recorded, and are marked `stale`.
 """
 
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from tensorsweep.results.meta import Metric
+from tensorsweep.results.statistics.evidence import Sampling, stacked_parts
 from tensorsweep.results.status import SCORED, Status
-from tensorsweep.results.store import Results
+from tensorsweep.results.store import PART, PARTS, SAMPLING, TEST_RATIO, Results
 from tensorsweep.sweep.config.values import canonical, label
 from tensorsweep.sweep.ledger.history import History
 from tensorsweep.sweep.ledger.records import Run
@@ -74,7 +77,9 @@ def aggregate(plan: Plan, experiment: PlannedExperiment, ledger: Ledger) -> Resu
         "message": table.texts(run.message if run else "" for run in runs),
         "estimate": table.texts(run.estimate if run else "" for run in runs),
     }
+    details |= table.sampling() | table.parts(options, runs)
     if changes:
+        details |= {f"previous_{k}": v for k, v in table.parts(options, previous).items()}
         earlier = [options.values(run) if run else {} for run in previous]
         details |= {f"previous_{k}": v for k, v in table.metrics(earlier, names).items()}
         details["previous_status"] = table.statuses(previous)
@@ -92,7 +97,8 @@ def aggregate(plan: Plan, experiment: PlannedExperiment, ledger: Ledger) -> Resu
         "verified": _verified(experiment, ledger),
         "stale": dict(Counter(filter(None, why_stale))),
         "metric_failures": _metric_failures(options, computed),
-        "compute_seconds": sum(run.seconds or 0.0 for run in computed),
+        "compute_seconds": sum(run.cpu_seconds or run.seconds or 0.0 for run in computed),
+        "program": _program(),
     }
     return Results(
         meta.model_copy(update=update),
@@ -107,22 +113,57 @@ class _Table:
 
     def __init__(self, run_table: RunTable) -> None:
         experiment = run_table.experiment
-        self.run_table = run_table
+        self.run_table, self.cells = run_table, run_table.cells
+        if run_table.not_needed is not None:
+            used = ~run_table.not_needed.reshape(-1, experiment.replicates).all(0)
+            self.cells = self.cells[..., used]
         labels = dict(list(experiment.dims.items())[: run_table.cells.ndim - 1])
-        labels["replicate"] = list(range(experiment.replicates))
+        labels["replicate"] = list(range(self.cells.shape[-1]))
         self.dims = list(labels)
         columns = {dim: (dim, values) for dim, values in labels.items()} | experiment.coords
         self.coords = {name: (dim, _array(values)) for name, (dim, values) in columns.items()}
 
     def numbers(self, values: Iterable[Any]) -> xr.Variable:
-        return xr.Variable(self.dims, np.array([*values, None], float)[self.run_table.cells])
+        return xr.Variable(self.dims, np.array([*values, None], float)[self.cells])
 
     def texts(self, values: Iterable[str], unplaced: str = "") -> xr.Variable:
-        return xr.Variable(self.dims, np.array([*values, unplaced], object)[self.run_table.cells])
+        return xr.Variable(self.dims, np.array([*values, unplaced], object)[self.cells])
 
     def statuses(self, runs: Runs) -> xr.Variable:
         pending = Status.PENDING.value
-        return self.texts((run.status.value if run else pending for run in runs), pending)
+        statuses = self.texts((run.status.value if run else pending for run in runs), pending)
+        statuses.values[self.not_needed] = Status.NOT_NEEDED.value
+        return statuses
+
+    @property
+    def not_needed(self) -> np.ndarray:
+        if self.run_table.not_needed is None:
+            return np.zeros(self.cells.shape, bool)
+        return self.run_table.not_needed[..., : self.cells.shape[-1]]
+
+    def sampling(self) -> dict[str, xr.Variable]:
+        """What each cell's replicates are, unless all are fresh draws."""
+        experiment = self.run_table.experiment
+        usable = [point for point in experiment.points if not point.infeasible]
+        if all(point.sampling == Sampling.DRAWS for point in usable):
+            return {}
+        points = [usable[0] if point.infeasible else point for point in experiment.points]
+        point_of = experiment.point_of[..., -1] if experiment.meta.searched else experiment.point_of
+        kinds = np.array([point.sampling for point in points], object)[point_of]
+        ratios = np.array([point.test_ratio for point in points])[point_of]
+        dims = self.dims[:-1]
+        return {SAMPLING: xr.Variable(dims, kinds), TEST_RATIO: xr.Variable(dims, ratios)}
+
+    def parts(self, options: RunOptions, runs: Runs) -> dict[str, xr.Variable]:
+        if all(p.sampling in ("draws", "splits") for p in self.run_table.experiment.points):
+            return {}
+        rows = [options.parts(run) if run else {} for run in runs]
+        variables = {}
+        for name in sorted(set().union(*rows)):
+            if (parts := stacked_parts([*(row.get(name) for row in rows), None])) is not None:
+                dims = [*self.dims, f"{PART} of {parts.shape[-1]}"]
+                variables[PARTS.format(name)] = xr.Variable(dims, parts[self.cells])
+        return variables
 
     def metrics(self, rows: Rows, names: list[str]) -> dict[str, xr.Variable]:
         return {name: self.numbers(row.get(name) for row in rows) for name in names}
@@ -138,6 +179,16 @@ class _Table:
                 texts = (label(canonical(row[name])) if name in row else "" for row in rows)
                 variables[f"chosen_{name}"] = self.texts(texts)
         return variables
+
+
+def _program() -> list[str]:
+    """In a project that uv manages, tensorsweep is not on the shell's path."""
+    project, settings = Path(sys.prefix).parent, Path(sys.prefix, "pyvenv.cfg")
+    by_uv = settings.is_file() and "\nuv = " in settings.read_text()
+    if not (by_uv and (project / "pyproject.toml").is_file()):
+        return ["tensorsweep"]
+    elsewhere = [] if Path.cwd().is_relative_to(project) else ["--project", str(project)]
+    return ["uv", "run", *elsewhere, "tensorsweep"]
 
 
 def _array(labels: list[Any]) -> np.ndarray:
@@ -193,7 +244,7 @@ def _success(experiment: PlannedExperiment, table: _Table, runs: Runs) -> dict[s
         places = xr.Variable(success.axis, axis).set_dims(outcome.sizes)
     dims = [dim for dim in table.dims if dim not in along]
     shape = tuple(outcome.sizes[dim] for dim in dims)
-    pending = table.numbers(run is None for run in runs) != 0
+    pending = (table.numbers(run is None for run in runs) != 0) & ~table.not_needed
     scored = table.numbers(run is not None and run.status in SCORED for run in runs) == 1
     blocks = (outcome, places, pending, scored & outcome.isnull())
     ys, us, waiting, unjudged = (block.transpose(*dims, *along).values for block in blocks)

@@ -1,6 +1,7 @@
 """Convergence curves and pictures, from the first replicate's kept estimates."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import xarray as xr
@@ -11,9 +12,12 @@ from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.pictures import PictureSeries, to_dataset
 from tensorsweep.results.statistics.summary import leading_solvers
 from tensorsweep.results.store import TRACE_DIMS
+from tensorsweep.results.text import in_sentence, number
 from tensorsweep.sweep.aggregation.pictures import PictureCollector, Position
 
 MAX_POINTS = 24
+MAX_SCORE_LABEL = 16
+"""In letters: about what fits above a panel."""
 MAX_BYTES_READ = 300e6
 """From the ledger, to bound the time that this takes."""
 PAGE_BYTES, LARGE_GRID_PAGE_BYTES, LARGE_GRID_CELLS = 5e6, 1.5e6, 2000
@@ -34,7 +38,8 @@ def convergence(whole: ResultGrid) -> xr.Dataset | None:
     }
     if not traces:
         return None
-    points, solvers = (sorted(set(keys)) for keys in zip(*traces, strict=True))
+    points = list(dict.fromkeys(point for point, _ in traces))
+    solvers = sorted({solver for _, solver in traces})
     lengths = list(map(len, traces.values()))
     steps = min(max(lengths), TRACE_STEPS)
     log_x = max(lengths) > max(LOG_AXIS_RATIO * min(lengths), LOG_AXIS_ITERATIONS)
@@ -45,11 +50,10 @@ def convergence(whole: ResultGrid) -> xr.Dataset | None:
             kept = np.unique(np.geomspace(1, len(trace), steps).round().astype(int)) - 1
         cell = (points.index(point), solvers.index(solver), slice(len(kept)))
         iteration[cell], loss[cell] = kept + 1, trace[kept]
-    names, start = _describe_points(experiment, [point for point, _ in traces])
     keys = experiment.solvers.take(solvers).keys
     return xr.Dataset(
         {"iteration": (TRACE_DIMS, iteration), "loss": (TRACE_DIMS, loss)},
-        attrs={"points": names, "start": start, "solvers": keys, "log_x": log_x},
+        attrs={"points": _in_whole(whole, experiment, points), "solvers": keys, "log_x": log_x},
     )
 
 
@@ -59,13 +63,13 @@ def pictures(whole: ResultGrid, function: object) -> xr.Dataset | None:
     collector = PictureCollector(LARGE_GRID_PAGE_BYTES if is_large else PAGE_BYTES)
     for point, estimates in _kept_estimates(experiment):
         named = {experiment.solvers.names[i]: arrays for i, arrays in estimates.items()}
-        collector.add(point, list(resolve(function)(named)))
+        collector.add(point, list(resolve(function)(named)), _scores(experiment, point))
         if collector.is_full:
             break
     series = []
     for title, frames in collector.frames.items():
-        panels = [frame for point in sorted(frames) for frame in frames[point]]
-        series.append(PictureSeries(str(title), *_describe_points(experiment, [*frames]), panels))
+        panels, points = list(chain(*frames.values())), _in_whole(whole, experiment, [*frames])
+        series.append(PictureSeries(str(title), points, collector.totals[title], panels))
     return to_dataset(series) if series else None
 
 
@@ -88,7 +92,19 @@ def _kept_estimates(
             return
 
 
-def _describe_points(experiment: ResultGrid, points: list[Position]) -> tuple[list[str], int]:
-    """The distinct points in words, in the grid's order, and where the first has come to be."""
-    ordered = sorted(set(points))
-    return [experiment.describe(point) for point in ordered], ordered.index(points[0])
+def _in_whole(whole: ResultGrid, part: ResultGrid, points: list[Position]) -> list[list[int]]:
+    labels = [part.labels_at((0, *point)) for point in points]
+    return [[axis.keys.index(at[dim]) for dim, axis in whole.grid.items()] for at in labels]
+
+
+def _scores(experiment: ResultGrid, point: Position) -> dict[str, str]:
+    """The headline of each solver's pictured run, or else the first metric that it has."""
+    scores: dict[str, str] = {}
+    for metric in experiment.ranked:
+        values = [runs[point][0] for runs in experiment.data[metric].values]
+        label = in_sentence(experiment.metrics[metric].label)
+        label = label if 0 < len(label) <= MAX_SCORE_LABEL else metric
+        for name, value in zip(experiment.solvers.names, values, strict=True):
+            if not np.isnan(value):
+                scores.setdefault(name, f"{label} {number(value)}")
+    return scores

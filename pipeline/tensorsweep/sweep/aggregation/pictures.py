@@ -1,5 +1,6 @@
 """Reduce a problem's pictures to 8 bits, and keep as many as a page can hold."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -15,8 +16,6 @@ LONGEST_SIDE = 768
 """In pixels: more than a picture gets on the page."""
 MAX_PICTURES = 4
 MAX_FRAMES = 30
-MAX_LAYOUTS = 2
-"""Of each picture. The report spends a matplotlib drawing on every layout."""
 MAX_IMAGES = 1000
 MAX_STORED_BYTES = 64e6
 """Before compression. Loading the results reads them all."""
@@ -32,22 +31,25 @@ class PictureCollector:
     """The limit on the images as a page embeds them."""
     frames: dict[str, dict[Position, list[Panels]]] = field(default_factory=dict)
     """Picture title → grid point → frames."""
+    totals: dict[str, int] = field(default_factory=dict)
+    """Picture title → its number of frames, before any were left out."""
     is_full: bool = False
 
-    def add(self, point: Position, pictures: list[Picture]) -> None:
+    def add(self, point: Position, pictures: list[Picture], scores: Mapping[str, str]) -> None:
+        """`scores` has a line to add to the caption of each solver's panel."""
         added: dict[str, list[Panels]] = {}
         for picture in (picture for picture in pictures if len(picture.panels)):
             earlier = list(self.frames.get(picture.title, {}).values())
             if not earlier and len(self.frames.keys() | added.keys()) >= MAX_PICTURES:
                 continue
-            frames = _quantise(picture)
-            if not earlier:
-                # One grid point takes at most half of a picture's share of the page.
-                fitting = self.page_bytes / len(pictures) / 2 // _page_size(frames[:1])
-                frames = [frames[i] for i in evenly_spaced(len(frames), max(1, int(fitting)))]
-            layouts = {other[0].layout for other in [frames, *earlier]}
-            if len(layouts) <= MAX_LAYOUTS and all(len(other) == len(frames) for other in earlier):
+            frames = _quantise(picture, scores)
+            # One grid point takes at most half of a picture's share of the page.
+            fitting = self.page_bytes / len(pictures) / 2 // _page_size(frames[:1])
+            count = len(earlier[0]) if earlier else max(1, int(fitting))
+            frames = [frames[i] for i in evenly_spaced(len(frames), count)]
+            if not earlier or len(frames) == count:
                 added[picture.title] = frames
+                self.totals.setdefault(picture.title, max(len(picture.frames), 1))
         kept = [frames for points in self.frames.values() for frames in points.values()]
         every = list(chain(*kept, *added.values()))
         images = [image for panels in every for image in panels.images]
@@ -62,17 +64,20 @@ class PictureCollector:
 
 
 def _page_size(frames: list[Panels]) -> int:
-    return sum(len(url) for panels in frames for url in panels.urls)
+    """As text in base 64."""
+    return sum(len(file) for panels in frames for file in panels.encoded) * 4 // 3
 
 
-def _quantise(picture: Picture) -> list[Panels]:
-    captions = [str(caption) for caption, _ in picture.panels]
+def _quantise(picture: Picture, scores: Mapping[str, str]) -> list[Panels]:
+    captions = ["\n".join(filter(None, [str(k), scores.get(k)])) for k, _ in picture.panels]
     stacks = [np.asarray(a if len(picture.frames) else [a]) for _, a in picture.panels]
-    labels = list(map(str, picture.frames)) or [""]
+    labels, box = list(map(str, picture.frames)) or [""], list(map(float, picture.box))
     signed = picture.scale == "signed"
     limits = _color_range(stacks, signed)
     return [
-        Panels(captions, [_to_bytes(s[i], *limits) for s in stacks], signed, *limits, labels[i])
+        Panels(
+            captions, [_to_bytes(s[i], *limits) for s in stacks], signed, *limits, labels[i], box
+        )
         for i in evenly_spaced(len(labels), MAX_FRAMES)
     ]
 

@@ -47,6 +47,8 @@ class Routing:
         self.axes: dict[str, Axis] = {}
         self.coords: dict[str, tuple[str, list[Any]]] = {}
         self.solvers: dict[str, Solver] = {}
+        self.expanded: list[str] = []
+        """The axes that follow from the `data` block, such as the images of a folder."""
         self.searched = written.search.axis if written.search else None
         self._reserved = {*RESERVED, *problem.metrics, *written.metrics}
         for label, block in written.solvers.items():
@@ -93,6 +95,7 @@ class Routing:
             with at("data"):
                 for name, values in named.thing.expand(dict(self._data), folder).items():
                     self._data.pop(name, None)
+                    self.expanded.append(name)
                     grid[name] = [str(v) if isinstance(v, Path) else v for v in values]
 
     def _add_search(self, grid: dict[str, Any], search: schema.Search | None) -> None:

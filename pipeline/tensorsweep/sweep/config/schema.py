@@ -18,7 +18,7 @@ from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from tensorsweep.errors import InputError
-from tensorsweep.results.meta import Figure, Model, Reference, Success
+from tensorsweep.results.meta import Figure, Model, Precision, Reference, Statistic, Success
 from tensorsweep.sweep.config.cluster import Cluster
 from tensorsweep.sweep.config.mistakes import at, explain
 
@@ -81,7 +81,17 @@ class Experiment(Model):
     grid: Block = Field(default={}, description="Axes: lists, ranges, or {zip: ...}.")
     solvers: dict[str, Block | None] = Field(min_length=1, description="Label: parameters.")
     replicates: Annotated[int, Field(gt=0)] | None = Field(
-        default=None, description="By default 1; for a search, 100 runs for each threshold."
+        default=None,
+        description="By default 1; for a search, 100 runs for each threshold. With `precision` "
+        "it is the most, and by default 1,000.",
+    )
+    precision: Precision | None = None
+    statistic: Statistic | None = Field(
+        default=None, description="By default the median; the mean for rates and averaged axes."
+    )
+    headline: str | None = Field(default=None, description="The metric that findings are about.")
+    average_over: list[str] | None = Field(
+        default=None, description="Axes of images or datasets. By default, a folder's images."
     )
     timeout: PositiveFloat | None = Field(default=None, description="Seconds for each fit.")
     validation_folds: int = Field(
@@ -101,6 +111,11 @@ class Experiment(Model):
     def _empty(cls, value: Any) -> Any:
         """A block whose lines are all commented out reads as null."""
         return {} if value is None else value
+
+    @field_validator("average_over", mode="before")
+    @classmethod
+    def _one_axis(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
 
 
 class Config(Model):
@@ -158,7 +173,7 @@ def validate(model: type[Any], value: Any) -> Any:
         return model.model_validate(value)
     except ValidationError as error:
         path = error.errors()[0]["loc"]
-        nested = (Experiment, Storage, Search, ExtraMetric, Success, Reference, Figure)
+        nested = (Experiment, Storage, Search, ExtraMetric, Success, Precision, Reference, Figure)
         models = nested if len(path) > 1 else (model,)
         keys = [field.alias or key for one in models for key, field in one.model_fields.items()]
         raise explain(error, keys) from None

@@ -66,7 +66,7 @@ def find_run(config: Path, name: str, where: Mapping[str, Any], quick: bool = Fa
         examples = " ".join(f"{dim}={dims[dim][0]}" for dim in open_dims)
         raise InputError(f"that names several runs; also give, for example, {examples}")
     if cells.flat[0] < 0:
-        raise InputError("the search has not placed that run yet")
+        raise InputError("no round of the search or precision has placed that run")
     p, s, replicate = run_table.indices[cells.flat[0]].tolist()
     if reason := experiment.why_infeasible(p, s):
         raise InfeasibleError(f"that run is infeasible: {reason}")

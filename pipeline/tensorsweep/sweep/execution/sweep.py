@@ -106,7 +106,7 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
 
 def _share_runs(workloads: list[Workload]) -> set[str]:
     """Leave a run that several grids ask for to the one with the longest timeout. Name the rest."""
-    grids = [found for found in workloads if not found.experiment.meta.searched]
+    grids = [found for found in workloads if not found.experiment.meta.in_rounds]
     uses = Counter(point.part.id for found in grids for point in found.experiment.points)
     taken: set[Key] = set()
     waiting = set()

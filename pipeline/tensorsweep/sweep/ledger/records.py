@@ -24,6 +24,8 @@ class MetricScore(Struct, array_like=True, omit_defaults=True, gc=False):
     failure: str = ""
     inputs: str = ""
     """The id of what the metric was seen to use."""
+    parts: list[float] | None = None
+    """Each fold's value less `value`, if there are several folds."""
 
 
 class Run(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -54,6 +56,8 @@ class Run(Struct, array_like=True, omit_defaults=True, gc=False):
     """The id of what a user's code was seen to use, up to the end of this run."""
     scoring_seconds: float = 0.0
     """For predicting and scoring, which count toward a timeout."""
+    parts: dict[str, list[float]] | None = None
+    """The `Score.parts` of `metrics`."""
 
     @property
     def key(self) -> Key:

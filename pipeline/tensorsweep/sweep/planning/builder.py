@@ -101,6 +101,7 @@ class Builder:
             return point, ()
         point.shape, point.nbytes = tuple(map(int, layout.shape)), int(layout.nbytes)
         point.shared_nbytes = min(self._context.loaded_nbytes, point.nbytes)
+        point.sampling, point.test_ratio = layout.sampling, float(layout.test_ratio)
         return point, layout.notes
 
     def setting(

@@ -36,6 +36,8 @@ class Point(Struct):
     """The part of `nbytes` that is mapped from the dataset store, and held once on a machine."""
     mentions: list[str] = []
     """Of a user's source, the files that its text parameters may name."""
+    sampling: str = "draws"
+    test_ratio: float = 0.0
 
 
 class Setting(Struct):
@@ -112,6 +114,10 @@ class RunOptions(Struct):
             return run.metrics or {}
         scores = {k: s.value for k, s in self.scores(run).items() if s.value is not None}
         return (run.metrics or {}) | scores
+
+    def parts(self, run: Run) -> dict[str, list[float]]:
+        """How each fold or block of test samples moves a run's metrics."""
+        return (run.parts or {}) | {k: s.parts for k, s in self.scores(run).items() if s.parts}
 
 
 @dataclass

@@ -26,7 +26,7 @@ from tensorsweep.sweep.planning.presentation import check_presentation
 
 MAX_CELLS = 10_000_000
 TRUTHS = ("true_", "noise")
-SEARCH_RUNS = 100
+SEARCH_RUNS, PRECISION_RUNS = 100, 1000
 
 
 def make_plan(path: Path, quick: bool = False) -> Plan:
@@ -89,7 +89,8 @@ class _Expansion:
             store=str(store_path(meta.name).absolute()),
         )
         dims = {"solver": list(routing.solvers)} | {d: a.labels for d, a in routing.axes.items()}
-        replicates = written.replicates or (SEARCH_RUNS if written.search else 1)
+        default = SEARCH_RUNS if written.search else PRECISION_RUNS if written.precision else 1
+        replicates = written.replicates or default
         self.experiment = PlannedExperiment(
             meta, options, replicates, self.protocol.name, dims, routing.coords
         )

@@ -1,10 +1,10 @@
-"""Check an experiment's success criterion, figures and references against its grid."""
+"""Check an experiment's statistics, criteria, figures and references against its grid."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from tensorsweep.errors import InputError
-from tensorsweep.results.meta import Reference, Success
+from tensorsweep.results.meta import Meta, Reference, Success
 from tensorsweep.sweep.config import schema
 from tensorsweep.sweep.config.mistakes import at, unknown
 from tensorsweep.sweep.config.routing import Routing
@@ -54,7 +54,39 @@ def check_presentation(
         else:
             references.append(_for_quick(reference) if meta.quick else reference)
     update = {"success": success, "figures": figures, "references": references}
-    experiment.meta = meta.model_copy(update=update)
+    experiment.meta = meta.model_copy(update=update | _statistics(meta, written, measures, routing))
+
+
+def _statistics(
+    meta: Meta, written: schema.Experiment, measures: Collection[str], routing: Routing
+) -> dict[str, Any]:
+    if written.headline:
+        with at("headline"):
+            _known("metric", written.headline, measures)
+    precision = written.precision
+    if precision:
+        with at("precision"):
+            if written.search:
+                raise InputError("a search places its own runs; raise `replicates` instead")
+            if not (metric := precision.metric or written.headline):
+                raise InputError("name its metric, as in {metric: rel_error, within: 0.01}")
+            _known("metric", metric, measures)
+        precision = precision.model_copy(update={"metric": metric})
+    average_over = written.average_over
+    if average_over is None:
+        average_over = [
+            dim for dim in routing.expanded if dim in routing.axes and not written.search
+        ]
+    with at("average_over"):
+        if average_over and written.search:
+            raise InputError("a search gives a threshold for each grid point, and no average")
+        dims = [routing.coords.get(name, [name])[0] for name in average_over]
+        for dim in dims:
+            _known("axis", str(dim), routing.axes)
+            if dim in meta.solver_axes:
+                raise InputError(f"{dim} sets a solver's parameter; name an axis of the data")
+    options = {"headline": written.headline, "statistic": written.statistic}
+    return options | {"precision": precision, "average_over": list(dict.fromkeys(dims))}
 
 
 def _with_axis(success: Success, measures: Collection[str], routing: Routing) -> Success:

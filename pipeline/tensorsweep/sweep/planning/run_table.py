@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from tensorsweep.results.status import SCORED
+from tensorsweep.results.status import SCORED, Status
 from tensorsweep.sweep.ledger.records import Key, Run
 from tensorsweep.sweep.ledger.segments import Ledger
 from tensorsweep.sweep.planning import threshold
@@ -22,10 +23,13 @@ class RunTable:
     indices: np.ndarray
     """(runs, 3): an `Index` a row."""
     cells: np.ndarray
-    """The run of each (solver, *axes, replicate), or -1 where a search has not placed one yet."""
+    """The run of each (solver, *axes, replicate), or -1 where no round has placed one."""
     levels: np.ndarray | None = None
     """For a search, each cell's position on the searched axis."""
     unplaced: int = 0
+    """The most runs that later rounds can add."""
+    not_needed: np.ndarray | None = None
+    """With a `precision`, the cells that no round will place."""
 
     def __iter__(self) -> Iterator[tuple[Index, Key, str]]:
         """Each run's index, its key, and why it is infeasible if it is."""
@@ -45,19 +49,20 @@ def recorded(experiment: PlannedExperiment, ledger: Ledger) -> Lookup:
 
 
 def decides(experiment: PlannedExperiment, run: Run) -> bool:
-    """Whether a run's success or failure is final, so that a search can go on from it."""
-    assert experiment.options and experiment.meta.success
+    """Whether a run's outcome is final, so that a later round can follow from it."""
+    criterion = experiment.meta.precision or experiment.meta.success
+    assert experiment.options and criterion
+    success = experiment.meta.success
+    metric = success.metric if success and criterion.metric == "success" else criterion.metric
     lacking = experiment.options.lacking(run)
-    awaited = any(
-        s is experiment.options.scorer or s.name == experiment.meta.success.metric for s in lacking
-    )
+    awaited = any(s is experiment.options.scorer or s.name == metric for s in lacking)
     return run.stands(experiment.timeout) and not awaited
 
 
 def make_run_table(experiment: PlannedExperiment, lookup: Lookup) -> RunTable:
-    """A grid's runs are fixed. A search's follow from the outcomes that `lookup` gives."""
+    """A grid's runs are fixed. Those of a search or a precision follow from `lookup`'s outcomes."""
     points, settings = experiment.point_of[..., None], experiment.setting_of[..., None]
-    levels, unplaced = None, 0
+    levels, unplaced, not_needed = None, 0, None
     if experiment.meta.searched:
         levels, unplaced = _place(experiment, lookup)
         points = np.take_along_axis(experiment.point_of, levels, axis=-1)
@@ -65,30 +70,43 @@ def make_run_table(experiment: PlannedExperiment, lookup: Lookup) -> RunTable:
     sizes = experiment.replicates, len(experiment.points), len(experiment.settings)
     codes = (np.arange(sizes[0]) * sizes[1] + points) * sizes[2] + settings
     placed = np.ones(codes.shape, bool) if levels is None else levels >= 0
+    if experiment.meta.precision:
+        from tensorsweep.sweep.planning.precision import needed_replicates  # imports scipy
+
+        needed, final = needed_replicates(experiment, lookup, partial(measure, experiment))
+        placed &= np.arange(sizes[0]) < needed[..., None]
+        not_needed = ~placed & final[..., None]
+        unplaced = len(np.setdiff1d(codes[~placed & ~not_needed], codes[placed]))
     distinct, inverse = np.unique(codes[placed], return_inverse=True)
     cells = np.full(codes.shape, -1)
     cells[placed] = inverse
     replicate, point, setting = np.unravel_index(distinct, sizes)
-    return RunTable(experiment, np.stack([point, setting, replicate], 1), cells, levels, unplaced)
+    indices = np.stack([point, setting, replicate], 1)
+    return RunTable(experiment, indices, cells, levels, unplaced, not_needed)
+
+
+def measure(experiment: PlannedExperiment, run: Run, name: str) -> float | None:
+    """A metric, a cost or `success`; None if the run has no such value."""
+    assert experiment.options
+    if name == "success":
+        return None if run.status is Status.INFEASIBLE else succeeded(experiment, run)
+    if name in ("seconds", "cpu_seconds", "iterations"):
+        return getattr(run, name)
+    value = experiment.options.values(run).get(name)
+    return None if value is None else float(value)
 
 
 def succeeded(experiment: PlannedExperiment, run: Run) -> bool | None:
     """None for a run that was scored, but not by the criterion's metric."""
     success = experiment.meta.success
-    assert experiment.options and success
-    measures = {
-        "seconds": run.seconds,
-        "cpu_seconds": run.cpu_seconds,
-        "iterations": run.iterations,
-    }
-    value = (measures | experiment.options.values(run)).get(success.metric)
+    assert success
     if run.status not in SCORED:
         return False
-    if value is None:
+    if (value := measure(experiment, run, success.metric)) is None:
         return None
     if success.below is not None:
-        return float(value) < success.below
-    return success.above is not None and float(value) > success.above
+        return value < success.below
+    return success.above is not None and value > success.above
 
 
 def unit_axis(

@@ -1,7 +1,7 @@
 """What all sources of real labelled data share: a split for each replicate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -22,6 +22,12 @@ from tensorsweep.solvers.supervised.folds import assign_folds
 
 WORKING_MEMORY = 500_000_000
 """The most that a built-in solver adds to its training set, since it copies only small data."""
+_SAMPLING: dict[str, Literal["splits", "folds", "fixed"]] = {
+    "random": "splits",
+    "k_fold": "folds",
+    "leave_one_out": "fixed",
+    "given": "fixed",
+}
 
 
 def _as_texts(value: object) -> list[str]:
@@ -69,13 +75,18 @@ class LabelledSource(Source):
     def layout(self, context: Context) -> Layout:
         data = self.read(context)
         targets = self.targets(data["y"])
-        trains, _ = self._divide(data, targets, context)
+        trains, tests = self._divide(data, targets, context)
         notes = (*filter(None, map(str, data["notes"])), *targets.notes)
         if self._kind(data) in ("given", "leave_one_out") and self.n_samples is None:
             notes += ("Every replicate has the same split; only the solvers' random starts vary.",)
         X = data["X"]
         training, working = X[0].nbytes * len(trains[0]), min(2 * X.nbytes, WORKING_MEMORY)
-        return Layout(X.shape[1:], X.nbytes + training + working, notes)
+        layout = Layout(X.shape[1:], X.nbytes + training + working, notes)
+        held_out = np.mean([len(rows) for rows in tests])
+        ratio = float(held_out / ((targets.strata >= 0).sum() - held_out))
+        # Leave-one-out tests every sample, and trains on about as many.
+        ratio = 1.0 if self._kind(data) == "leave_one_out" else ratio
+        return replace(layout, sampling=_SAMPLING[self._kind(data)], test_ratio=ratio)
 
     def instance(self, context: Context) -> Instance:
         data = self.read(context)
@@ -86,6 +97,7 @@ class LabelledSource(Source):
         if "gaps" in data:
             train = FilledSets(samples, trains, trains=trains)
             truth = FilledSets(samples, tests, targets.classes, trains=trains)
+        truth = replace(truth, sampling=_SAMPLING[self._kind(data)])
         if self._kind(data) in ("k_fold", "leave_one_out"):
             return Instance(train, truth, pooled=True)
         return Instance(next(iter(train)), truth)

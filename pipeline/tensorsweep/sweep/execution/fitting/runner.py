@@ -97,11 +97,14 @@ def compute(
             _warned.add(place)
             with suppress(OSError):
                 print("{}: {}, line {}:".format(*place), warning.message, file=sys.stderr)
-    warned = any(warning.category.__name__ == "ConvergenceWarning" for warning in caught)
+    warned = [str(w.message) for w in caught if w.category.__name__ == "ConvergenceWarning"]
     converged = all(getattr(fit, "converged_", not warned) for fit in fits)
     counts = [n.max() for fit in fits if (n := _numbers(getattr(fit, "n_iter_", None))).size]
     status = Status.OK if converged else Status.NOT_CONVERGED
     run = Run(*key, status, round(seconds, 7), int(sum(counts)) if counts else None, metrics)
+    if warned and not converged:
+        run.message = " ".join(warned[-1].split())[:MAX_MESSAGE].encode(errors="replace").decode()
+    run.parts = dict(score.parts) or None
     run.chosen = _commonest(choices) if choices[0] else None
     run.cpu_seconds, run.scorer = round(cpu_seconds, 7), options.scorer.id
     run.scoring_seconds = round(watch.seconds - seconds, 3)
@@ -118,7 +121,7 @@ def rescore(trial: Trial, options: RunOptions, setting: Setting, old: Run, kept:
         if options.scorer in options.lacking(old):
             fits = kept_fit.decode(kept, solver, False)
             run.metrics, score = _score(trial, scorer, fits, private(trial.instance))
-            estimate = partial(_estimate, score, fits)
+            run.parts, estimate = dict(score.parts) or None, partial(_estimate, score, fits)
         else:
             # A plug-in may have left part of its fit outside itself, such as in a global.
             with suppress(Exception, NotKept):
@@ -169,12 +172,12 @@ def measure(metric: Scorer, trial: Trial, fits: Callable[[], list[Any]]) -> Metr
         function = resolve(metric.reference)
         with warnings.catch_warnings(action="ignore"), PluginState():
             instance = private(trial.instance, everything=True)
-            value = scoring.measure(function, fits(), instance)
+            value, parts = scoring.measure(function, fits(), instance)
     except (Exception, SystemExit) as error:
         return MetricScore(metric.name, None, _described(error))
     if value is not None and math.isnan(value):
         return MetricScore(metric.name, None, NOT_A_NUMBER)
-    return MetricScore(metric.name, value and scoring.stored(value))
+    return MetricScore(metric.name, value and scoring.stored(value), parts=parts)
 
 
 def _copies(fits: list[Any]) -> list[Any]:

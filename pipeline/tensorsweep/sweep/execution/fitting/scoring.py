@@ -18,11 +18,17 @@ def checked_metrics(score: Score, may_be_infinite: Collection[str]) -> dict[str,
     return {name: stored(value) for name, value in metrics.items()}
 
 
-def measure(metric: Callable[..., Any], fits: Sequence[Any], instance: Instance) -> float | None:
-    """A user's metric. With several folds, its mean over those to which it applies."""
+def measure(
+    metric: Callable[..., Any], fits: Sequence[Any], instance: Instance
+) -> tuple[float | None, list[float] | None]:
+    """A user's metric: its mean over the folds to which it applies, and each one's deviation."""
     values = [metric(fit, fold) for fit, fold in zip(fits, instance.folds(), strict=True)]
     numbers = [float(value) for value in values if value is not None]
-    return fmean(numbers) if numbers else None
+    if not numbers:
+        return None, None
+    mean = fmean(numbers)
+    is_divided = len(numbers) == len(fits) > 1 and math.isfinite(mean)
+    return mean, [number - mean for number in numbers] if is_divided else None
 
 
 def stored(value: float) -> float | str:
