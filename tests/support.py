@@ -22,7 +22,7 @@ SWEEP_ONLY = """
 import sys
 from pathlib import Path
 from tensorsweep.exits import exit_on_error
-from tensorsweep.sweep.config.schema import Cluster
+from tensorsweep.sweep.config.cluster import Cluster
 from tensorsweep.sweep.execution.sweep import sweep
 from tensorsweep.sweep.planning.planner import make_plan
 with exit_on_error():

@@ -7,6 +7,7 @@ import tomllib
 from importlib.metadata import packages_distributions
 from urllib.request import ProxyHandler, build_opener
 
+import psutil
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -63,5 +64,7 @@ def test_the_dashboard_extra_serves_dasks_page(project):
     project.write(toy(solvers={"mean": {"sleep": 1000}}), cluster={"dashboard": True})
     driver = project.start_sweep()
     link = wait_for(lambda: re.search(r"Dashboard: (http://127\.0\.0\.1:\S+)\n", driver.output()))
+    sockets = psutil.Process(driver.pid).net_connections()
+    assert {one.laddr.ip for one in sockets if one.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
     with build_opener(ProxyHandler({})).open(link[1], timeout=60) as response:
         assert b"Bokeh.embed" in response.read()

@@ -7,6 +7,7 @@ rule sweep:
     threads: workflow.cores
     resources:
         dask="local",
+        disk_mb=0,  # the default needs the inputs' sizes, and warns when `site` is read before them
     log:
         "logs/sweep.log",
     params:

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from tensorsweep.sweep.config.schema import Cluster
+    from tensorsweep.sweep.config.cluster import Cluster
     from tensorsweep.sweep.execution.sweep import choose_pool, peak_memory
     from tensorsweep.sweep.planning.cost import estimate_cost, find_refits, mixed_versions
     from tensorsweep.sweep.planning.workload import check_names, find_workload

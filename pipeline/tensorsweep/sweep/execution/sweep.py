@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from tensorsweep.errors import InputError, SweepError
 from tensorsweep.results.status import RETRIED
 from tensorsweep.sweep import locks
-from tensorsweep.sweep.config.schema import Cluster
+from tensorsweep.sweep.config.cluster import Cluster
 from tensorsweep.sweep.datasets.store import store_path
 from tensorsweep.sweep.execution.driver.backlog import Backlog
 from tensorsweep.sweep.execution.driver.keeping import Keeper

@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from tensorsweep.results.meta import Meta
 from tensorsweep.results.status import SCORED, Status
-from tensorsweep.sweep.config.schema import Cluster, Storage
+from tensorsweep.sweep.config.cluster import Cluster
+from tensorsweep.sweep.config.schema import Storage
 from tensorsweep.sweep.identity.fingerprint import Module
 from tensorsweep.sweep.ledger.records import NOT_A_NUMBER, Key, MetricScore, Part, Run
 

@@ -12,7 +12,7 @@ from distributed import Client, Scheduler, SpecCluster, Worker
 from distributed.system import MEMORY_LIMIT
 
 from tensorsweep.errors import InputError, SweepError
-from tensorsweep.sweep.config.schema import Cluster
+from tensorsweep.sweep.config.cluster import Cluster
 from tensorsweep.warm.client import shared_address
 
 LOOPBACK = "127.0.0.1"
@@ -53,6 +53,7 @@ class Pool:
             raise InputError("cluster.dashboard needs bokeh; install tensorsweep[dashboard]")
         settings: dict[str, Any] = {
             "distributed.worker.http.routes": [],
+            "distributed.dashboard.link": f"http://{LOOPBACK}:{{port}}/status",
             "distributed.comm.require-encryption": True,
             # The driver decides what to retry, and the runs are in a child that Dask cannot see.
             "distributed.scheduler.allowed-failures": 0,
