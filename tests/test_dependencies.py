@@ -36,7 +36,8 @@ def imported_modules():
 def test_the_dependencies_are_what_the_source_uses():
     providers = packages_distributions()
     used = set(USED_WITHOUT_IMPORT)
-    for module in set(imported_modules()) - sys.stdlib_module_names - {"tensorsweep"}:
+    provided = {"tensorsweep", "sitecustomize", *sys.stdlib_module_names}
+    for module in set(imported_modules()) - provided:
         declared = REQUIRED.keys() & map(canonicalize_name, providers[module])
         assert declared, f"the source imports {module}, which pyproject.toml does not declare"
         used |= declared
