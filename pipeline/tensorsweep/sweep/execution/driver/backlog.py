@@ -91,6 +91,11 @@ class Backlog:
     def remaining(self) -> int:
         return self.placed + self.unplaced
 
+    @property
+    def codes(self) -> set[str]:
+        """The fingerprints of the solvers that have runs left."""
+        return {self.experiment.settings[setting].part.code for setting in +self._left}
+
     def add(self, workload: Workload) -> None:
         self.unplaced, self.unscored = workload.unplaced, workload.unscored
         for index in workload.todo:

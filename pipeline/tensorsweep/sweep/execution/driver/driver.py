@@ -64,6 +64,9 @@ class Driver:
         self._token = secrets.token_hex(6)
         self._setup = msgspec.msgpack.encode(make_setup(plan, os.getcwd(), recorder.known_outputs))
         self._modules = modules_to_load(plan, [backlog.experiment for backlog in backlogs])
+        codes = {code for backlog in backlogs for code in backlog.codes}
+        if any("tensorsweep.algebra.compiled" in plan.codes[code] for code in codes):
+            self._modules.append("tensorsweep.sweep.execution.fitting.first_kernel")
         self._turn: tuple[RunQueue | None, float] = (None, 0.0)
 
     def run(self, tick: Callable[[], None]) -> None:
