@@ -80,7 +80,8 @@ class LabelledSource(Source):
         if self._kind(data) in ("given", "leave_one_out") and self.n_samples is None:
             notes += ("Every replicate has the same split; only the solvers' random starts vary.",)
         X = data["X"]
-        training, working = X[0].nbytes * len(trains[0]), min(2 * X.nbytes, WORKING_MEMORY)
+        training, testing = (X[0].nbytes * len(rows[0]) for rows in (trains, tests))
+        working = max(min(2 * X.nbytes, WORKING_MEMORY), testing)
         layout = Layout(X.shape[1:], X.nbytes + training + working, notes)
         held_out = np.mean([len(rows) for rows in tests])
         ratio = float(held_out / ((targets.strata >= 0).sum() - held_out))
