@@ -39,10 +39,7 @@ def rows(large: bool) -> Iterator[Row]:
         warnings.simplefilter("ignore", ConvergenceWarning)
         _warm_up(context)
         digits = Mnist(ratio=0.25).instance(context)
-        extras = {
-            "TSPR, bayes": TSPR(3, 10, correction="bayes"),
-            "TSPR, thesis route": TSPR(3, 10, init="thesis", updates="thesis", max_iter=20),
-        }
+        extras: Solvers = {"TSPR, bayes": TSPR(3, 10, correction="bayes")}
         yield from _case("MNIST, real, m = n/4", digits, _low_rank(3, 10) | extras)
         for measurement in ("real", "complex", "cdp"):
             source = Synthetic(

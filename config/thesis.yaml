@@ -75,8 +75,7 @@ experiments:
 
   table-4-1-mnist:
     description: >-
-      Table 4.1, MNIST: fifty ones from real Gaussian measurements at m = n/4. Solvers labelled
-      "thesis" use the thesis's start, updates and 20 iterations; the others use our defaults.
+      Table 4.1, MNIST: fifty ones from real Gaussian measurements at m = n/4.
     problem: phase_retrieval
     data: {source: mnist, measurement: real, ratio: 0.25}
     solvers:
@@ -86,9 +85,6 @@ experiments:
       altmin_lowrap: {rank: 3}
       altmin_trunc: {rank: 3}
       altgdmin: {rank: 3}
-      tspr-thesis: {use: tspr, rank: 3, frame_rank: [10, 10], updates: thesis, init: thesis, max_iter: 20}
-      altmin_lowrap-thesis: {use: altmin_lowrap, rank: 3, init: thesis, max_iter: 20}
-      altmin_trunc-thesis: {use: altmin_trunc, rank: 3, init: thesis, max_iter: 20}
     replicates: 5
     references:
       - {source: "Kwon, Table 4.1", solver: tspr, metric: rel_error, value: 0.460,
@@ -104,7 +100,6 @@ experiments:
   table-4-1-mouse-real:
     description: >-
       Table 4.1, Mouse from real Gaussian measurements at m = n/4. The operator takes 0.9 GB.
-      The solver labelled "thesis" uses the published start and 20 iterations.
     problem: phase_retrieval
     optional: true
     data: {source: mouse, measurement: real, ratio: 0.25}
@@ -115,7 +110,6 @@ experiments:
       altmin_lowrap: {rank: 5}
       altmin_trunc: {rank: 5}
       altgdmin: {rank: 5}
-      altmin_lowrap-thesis: {use: altmin_lowrap, rank: 5, init: thesis, max_iter: 20}
     replicates: 1
     references:
       - {source: "Kwon, Table 4.1", solver: tspr, metric: mat_dist, value: 2.851,

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.estimator_checks import check_estimator
 
 from tensorsweep.algebra.separable import kronecker_sum, unit
 from tensorsweep.errors import InfeasibleError, InputError
@@ -107,6 +108,17 @@ def test_a_fit_that_runs_out_of_rounds_says_so():
 def test_bad_parameters_are_refused_without_data(learner, error, message):
     with pytest.raises(error, match=message):
         learner.check_shape((4, 4))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", [KSVD, SeDiL, BCD, STARK, TeFDiL, OSubDil, DCT])
+def test_scikit_learn_estimator_checks(kind):
+    results = check_estimator(kind() if kind is DCT else kind(max_iter=3), on_fail=None)
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+def test_the_rank_is_the_first_argument_as_in_the_other_estimators():
+    assert TeFDiL(2).rank == BCD(2, sparsity=3).rank == 2
 
 
 @pytest.mark.parametrize(

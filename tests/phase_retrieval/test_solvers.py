@@ -11,14 +11,7 @@ from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.phase_retrieval import RWF, TSPR, TWF, AltGDMin, AltMinLowRaP, AltMinTrunc
 
 MATRIX = [AltMinLowRaP, AltMinTrunc, AltGDMin]
-LOW_RANK = [
-    TSPR(2, (3, 4)),
-    TSPR(2, (3, 4), init="thesis", updates="thesis"),
-    TSPR(2, (3, 4), init="thesis"),
-    TSPR(2, (3, 4), updates="thesis"),
-    AltGDMin(2, scaled=False),
-    *(kind(2, init=init) for kind in MATRIX for init in ("pooled", "thesis")),
-]
+LOW_RANK = [TSPR(2, (3, 4)), *(kind(2) for kind in MATRIX)]
 EVERY = [TSPR(2, (3, 4)), TSPR(), *(kind(2) for kind in MATRIX), RWF(), TWF()]
 every = pytest.mark.parametrize("solver", EVERY, ids=repr)
 pytestmark = pytest.mark.filterwarnings("error")
@@ -82,7 +75,7 @@ def test_zero_amplitudes_give_a_zero_signal(solver, measurement, draw):
     assert not clone(solver).fit(A, 0 * y).signal_.any()
 
 
-@pytest.mark.parametrize("solver", [*LOW_RANK[:2], *EVERY[2:]], ids=repr)
+@pytest.mark.parametrize("solver", [LOW_RANK[0], *EVERY[2:]], ids=repr)
 def test_too_few_iterations_warn(solver, draw):
     A, y, _ = draw(measurement="complex")
     with pytest.warns(ConvergenceWarning, match="max_iter"):

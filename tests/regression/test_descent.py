@@ -1,10 +1,7 @@
 import numpy as np
 import pytest
-from sklearn.exceptions import ConvergenceWarning
 
-from tensorsweep.algebra.decompositions import truncate
 from tensorsweep.algebra.tensor import unfold
-from tensorsweep.errors import DivergedError
 from tensorsweep.solvers.regression import TPGD, PGDTucker
 from tensorsweep.solvers.supervised.least_squares import LeastSquares
 from tensorsweep.solvers.supervised.projected.sparse_hosvd import sparse_components, sparse_hosvd
@@ -48,31 +45,11 @@ def test_whitening_is_applied_only_where_it_is_needed(draw):
 @pytest.mark.parametrize("taper", [False, True])
 def test_sparse_hosvd_fixes_its_own_set_and_keeps_its_limits(taper, draw):
     B = draw(shape=(20, 4, 4))[2]
-    np.testing.assert_allclose(sparse_hosvd(B, (2, 2, 2), (4, 4, 4), taper), B, atol=1e-9)
+    np.testing.assert_allclose(sparse_hosvd(B, (2, 2, 2), (4, 4, 4)), B, atol=1e-9)
     noise = np.random.default_rng(0).standard_normal(B.shape)
     components = sparse_components(unfold(noise, 0), 3, 5, taper)
     assert np.count_nonzero(components, axis=0).tolist() == [5, 5, 5]
-    assert np.linalg.matrix_rank(unfold(sparse_hosvd(noise, (3, 2, 2), (5, 3, 3), taper), 0)) == 3
-
-
-def test_a_fixed_step_is_the_published_iteration(draw):
-    X, y, _ = draw(dtype=float)
-    X, y = X - X.mean(axis=0), y - y.mean()
-    step, B = 0.1 / LeastSquares(X, y).scale ** 2, np.zeros(X.shape[1:])
-    for _ in range(5):
-        B = truncate(B + step * np.tensordot(y - np.tensordot(X, B, 3), X, 1), (2, 2, 2))
-    with pytest.warns(ConvergenceWarning):
-        model = PGDTucker(2, step=0.1, max_iter=5).fit(X, y)
-    np.testing.assert_allclose(model.coef_, B, atol=1e-9)
-    assert not model.converged_
-
-
-def test_a_short_fixed_step_converges_and_a_long_one_raises(draw, error):
-    X, y, B = draw()
-    model = TPGD(2, 4, step=0.1).fit(X, y)
-    assert model.converged_ and error(model.coef_, B) < 0.03
-    with pytest.raises(DivergedError, match="step"):
-        TPGD(2, 4, step=50).fit(X, y)
+    assert np.linalg.matrix_rank(unfold(sparse_hosvd(noise, (3, 2, 2), (5, 3, 3)), 0)) == 3
 
 
 def test_at_full_rank_the_fit_is_ridge_regression(draw):

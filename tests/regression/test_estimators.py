@@ -122,7 +122,7 @@ def test_tiny_and_degenerate_designs_give_finite_fits(model, shape, n, binary):
         (TPGD(2, 7), InfeasibleError, "sparsity 7 is above"),
         (SparseTucker(7), InfeasibleError, "rank 7 is above"),
         (PGDCP([2, 2, 2]), InputError, "rank must be a whole number"),
-        (PGDTucker(2, step=0), InputError, "step must be a positive number or auto"),
+        (PGDTucker(2, alpha=-1), InputError, "alpha must be a number of at least 0 or auto"),
         (Lasso("best"), InputError, "alpha must be"),
         (SVR(epsilon=-1), InputError, "epsilon must be"),
     ],

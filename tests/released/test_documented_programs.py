@@ -78,6 +78,16 @@ NAMES = {
     "workflow.SNAKEFILE": "",
 }
 """Each name below `tensorsweep` that the manual shows, in code or in prose, and its parameters."""
+MOVED = {
+    "solvers.phase_retrieval.TSPR": "init alpha updates",
+    "solvers.phase_retrieval.AltGDMin": "init alpha scaled",
+    "solvers.phase_retrieval.AltMinLowRaP": "init alpha",
+    "solvers.phase_retrieval.AltMinTrunc": "init alpha",
+    "solvers.regression.TPGD": "step",
+    "solvers.regression.PGDTucker": "step",
+    "solvers.regression.PGDCP": "step",
+}
+"""The switches that the published solvers replace. The changelog gives the upgrade step."""
 
 
 def find(name):
@@ -92,7 +102,8 @@ def lacking(model, attributes):
 def test_a_name_imports_and_takes_its_parameters(name):
     found = find(name)
     if NAMES[name]:
-        assert set(NAMES[name].split()) <= inspect.signature(found).parameters.keys()
+        missing = set(NAMES[name].split()) - inspect.signature(found).parameters.keys()
+        assert missing == set(MOVED.get(name, "").split())
 
 
 def test_the_regression_example():

@@ -47,17 +47,9 @@ class TuckerTensor:
         inner = TuckerTensor.nearest(self.core, ranks)
         return TuckerTensor(inner.core, list(map(np.matmul, self.factors, inner.factors)))
 
-    def along_core(self, tensor: np.ndarray) -> np.ndarray:
-        """The orthogonal projection on the tensors that differ from this in the core alone."""
-        return multi_mode_dot(self._compress(tensor), self.factors)
-
-    def along_factor(self, tensor: np.ndarray, mode: int) -> np.ndarray:
-        """The orthogonal projection on the tensors that differ from this in one factor alone."""
-        return self._with_factor(self._loadings(tensor, mode), mode)
-
     def tangent(self, tensor: np.ndarray) -> np.ndarray:
         """The orthogonal projection on the tangent space."""
-        total = self.along_core(tensor)
+        total = multi_mode_dot(self._compress(tensor), self.factors)
         for mode, factor in enumerate(self.factors):
             loadings = self._loadings(tensor, mode)
             total += self._with_factor(loadings - factor @ (factor.conj().T @ loadings), mode)

@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from tensorsweep.algebra.separable import Factors, overcomplete_dct
 from tensorsweep.errors import InfeasibleError, InputError
@@ -97,10 +98,9 @@ class SparseModel(TransformerMixin, BaseEstimator):
 
     def _prepare_fit(self, X: np.ndarray) -> np.ndarray:
         """Check everything and set up a fit. Returns the samples as rows."""
-        samples = as_samples("the samples", X)
+        samples = self._samples(X, reset=True)
         self.check_shape(samples.shape[1:])
         self.shape_, self.grid_ = samples.shape[1:], self._grid(samples.shape[1:])
-        self.n_features_in_ = prod(self.shape_)
         signals = samples.reshape(len(samples), -1)
         energy = 4 * self.max_residual if self.max_residual else squared_norms(signals).mean()
         level = float(np.sqrt(energy / signals.shape[1]))
@@ -108,7 +108,7 @@ class SparseModel(TransformerMixin, BaseEstimator):
         self.chosen_: dict[str, int] = {}
         if self.coder == "omp" and self.sparsity is None and not self.max_residual:
             # Learning starts best from very sparse codes; `choose_sparsity` revises this.
-            self._set_sparsity(min(2, self.n_features_in_ // 8) or 1)
+            self._set_sparsity(min(2, signals.shape[1] // 8) or 1)
         return signals
 
     def _set_sparsity(self, sparsity: int) -> None:
@@ -116,10 +116,28 @@ class SparseModel(TransformerMixin, BaseEstimator):
 
     def _as_rows(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self, "components_")
-        samples = as_samples("the samples", X)
-        if samples.shape[1:] != self.shape_:
-            raise InputError(f"the samples have shape {samples.shape[1:]}, not {self.shape_}")
+        samples = self._samples(X, reset=False)
         return samples.reshape(len(samples), -1)
+
+    def _samples(self, X: np.ndarray, reset: bool) -> np.ndarray:
+        """`X` as checked samples. Unless `reset`, they must have the fitted shape."""
+        try:
+            samples = check_array(X, allow_nd=True, ensure_all_finite=False, estimator=self)
+            shape = samples.shape[1:]
+            # Between two tables, scikit-learn names a mismatch of the columns.
+            if not reset and shape != self.shape_ and max(len(shape), len(self.shape_)) > 1:
+                raise ValueError(f"the samples have shape {shape}, not {self.shape_}")
+            flat = X if len(shape) == 1 else samples.reshape(len(samples), prod(shape))
+            validate_data(self, flat, reset=reset, skip_check_array=True)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        return as_samples("the samples", samples)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
 
     def _store(self, dictionary: Dictionary) -> Self:
         self.components_, self.factors_ = dictionary.atoms, dictionary.factors

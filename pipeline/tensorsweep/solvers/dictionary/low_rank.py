@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -33,7 +33,7 @@ class LowRankLearner(DictionaryLearner):
     damping : the pull of each atom towards its last value, as a share of the atoms' mean energy.
     """
 
-    rank: int | str = 1
+    rank: int | str = field(default=1, kw_only=False)
     damping: float = 0.01
 
     def check_shape(self, shape: Sequence[int]) -> None:

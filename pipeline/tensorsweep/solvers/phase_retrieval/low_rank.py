@@ -27,16 +27,12 @@ class LowRank(PhaseRetrieval):
         rank: The rank across frames, or "auto" to choose it on held-out measurements.
         correction: "none", "rwf" or "bayes", applied to the low-rank estimate.
         correction_iter: The most steps of the correction.
-        init: "pooled" grows the rank from one image; "thesis" is the published start.
-        alpha: The published start drops amplitudes above this many times their RMS.
         holdout: The share of measurements that "auto" holds out.
     """
 
     rank: Any = field(default="auto", kw_only=False)
     correction: str | None = "none"
     correction_iter: int = 30
-    init: str = "pooled"
-    alpha: float = 3.0
     holdout: float = 0.1
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
@@ -44,8 +40,6 @@ class LowRank(PhaseRetrieval):
         if self.correction is not None:
             one_of("correction", self.correction, ("none", "rwf", "bayes"))
         count("correction_iter", self.correction_iter)
-        one_of("init", self.init, ("pooled", "thesis"))
-        positive("alpha", self.alpha)
         positive("holdout", self.holdout, below=1)
         if is_auto(self.rank):
             return

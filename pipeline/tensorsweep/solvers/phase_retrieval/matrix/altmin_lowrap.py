@@ -16,8 +16,7 @@ class AltMinLowRaP(MatrixModel):
     """Minimise Σ_k ‖y_k − |A_k* U b_k|‖² over U (pixels, rank) and each b_k.
 
     The method of Nayer et al., as section 4.2.2 of Kwon's thesis gives it: repeat RWF for each
-    b_k, the phases, least squares for U, and a QR. The published start takes U from the truncated
-    pooled matrix (4.8).
+    b_k, the phases, least squares for U, and a QR. Ours has TSPR's start, and restarts.
 
     Parameters:
         rwf_iter: The most RWF steps for the b_k in each alternation.

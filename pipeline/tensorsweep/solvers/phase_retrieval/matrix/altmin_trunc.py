@@ -1,4 +1,4 @@
-"""AltMinTrunc: alternating least squares from a truncated spectral start."""
+"""AltMinTrunc: alternating least squares for low-rank phase retrieval."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,15 +15,13 @@ class AltMinTrunc(MatrixModel):
     """Minimise Σ_k ‖c_k y_k − A_k* U b_k‖² over U (pixels, rank), each b_k and the phases c_k.
 
     The earlier baseline of Kwon's thesis, which does not define it. Repeat the phases, least
-    squares for U, and least squares for each b_k. The published start takes U from the pooled
-    matrix (4.8) with a threshold for each frame.
+    squares for U, and least squares for each b_k. Ours has TSPR's start, and restarts.
 
     Parameters:
         cg_iter: The most conjugate gradient steps for U in each alternation.
     """
 
     cg_iter: int = 50
-    _threshold_per_frame = True
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)

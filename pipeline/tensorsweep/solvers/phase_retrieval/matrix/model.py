@@ -14,11 +14,7 @@ from tensorsweep.solvers.phase_retrieval.least_squares import along_frames, leas
 from tensorsweep.solvers.phase_retrieval.low_rank import LowRank
 from tensorsweep.solvers.phase_retrieval.measurements import Iterate, Measurements
 from tensorsweep.solvers.phase_retrieval.reduced import ReducedProblem, factorise
-from tensorsweep.solvers.phase_retrieval.spectral import (
-    bounded_weights,
-    shared_start,
-    truncated_weights,
-)
+from tensorsweep.solvers.phase_retrieval.spectral import bounded_weights, shared_start
 from tensorsweep.solvers.search import Candidate, Ranks, Search, growing
 
 STAGE_STEPS, STAGE_TOL = 10, 0.03  # A lower rank only starts the next, so a rough fit will do.
@@ -31,12 +27,11 @@ def alternate(
     rwf_iter: int,
     step: float,
     cg_iter: int,
-    scaled: bool = True,
 ) -> Iterator[Iterate]:
     """From U = `basis`, repeat RWF for each b_k, the phases, conjugate gradients for U, and a QR.
 
     A frame that fits badly is also solved afresh, since its local minimum would bend U for all.
-    `scaled` preconditions the gradient for U by (B*B)⁻¹.
+    The gradient for U is preconditioned by (B*B)⁻¹.
     """
     reduced = ReducedProblem(data, basis)
     b = reduced.start()
@@ -45,8 +40,7 @@ def alternate(
         x = reduced.frames(b)
         yield Iterate(x, z, data.loss(z))
         orthonormal = np.linalg.qr(b)[0]
-        project = along_frames(orthonormal if scaled else b / (np.linalg.norm(b) or 1))
-        x, _ = least_squares(data, x, z, data.y * phase(z), project, cg_iter)
+        x, _ = least_squares(data, x, z, data.y * phase(z), along_frames(orthonormal), cg_iter)
         b, basis = factorise(x, orthonormal)
         reduced = ReducedProblem(data, basis)
 
@@ -60,7 +54,6 @@ class MatrixModel(LowRank):
     """
 
     restarts: int = 5
-    _threshold_per_frame = False
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)
@@ -90,10 +83,6 @@ class MatrixModel(LowRank):
     def _starts(
         self, data: Measurements, rank: int, rng: np.random.Generator
     ) -> Iterator[np.ndarray]:
-        if self.init == "thesis":
-            weights = truncated_weights(data.y, self.alpha, self._threshold_per_frame)
-            yield shared_start(data, weights, rank, rng)
-            return
         weights = bounded_weights(data.y)
         yield self._grown(data, shared_start(data, weights, 1, rng), rank)
         if rank > 1:

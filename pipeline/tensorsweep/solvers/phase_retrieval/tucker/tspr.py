@@ -6,19 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tensorsweep.algebra.tucker_manifold import TuckerTensor
-from tensorsweep.solvers.parameters import is_auto, one_of, per_mode
+from tensorsweep.solvers.parameters import is_auto, per_mode
 from tensorsweep.solvers.phase_retrieval.convergence import Convergence, best_of_starts
 from tensorsweep.solvers.phase_retrieval.low_rank import LowRank
 from tensorsweep.solvers.phase_retrieval.measurements import Iterate, Measurements
 from tensorsweep.solvers.phase_retrieval.reduced import POOR_FIT, RWF_STEPS, ReducedProblem
-from tensorsweep.solvers.phase_retrieval.spectral import (
-    bounded_weights,
-    frame_start,
-    shared_start,
-    truncated_weights,
-)
-from tensorsweep.solvers.phase_retrieval.tucker.block_updates import alternate
+from tensorsweep.solvers.phase_retrieval.spectral import bounded_weights, shared_start
 from tensorsweep.solvers.phase_retrieval.tucker.growth import STAGE_TOL, grow, minimise
 from tensorsweep.solvers.phase_retrieval.tucker.rank_search import RankSearch
 from tensorsweep.solvers.search import Ranks
@@ -32,21 +25,17 @@ class TSPR(LowRank):
     """Minimise Σ_k ‖y_k − |A_k* vec X_k|‖² over X = G ×_0 F ×_1 D ×_2 E.
 
     The model is that of chapter 4 of Kwon's thesis, with F (frames, rank), D (rows,
-    frame_rank[0]) and E (cols, frame_rank[1]). By default it is fitted from a start pooled over
+    frame_rank[0]) and E (cols, frame_rank[1]). Unlike there, it is fitted from a start pooled over
     all frames, by quasi-Newton descent on the Tucker manifold while the ranks grow in stages.
-    `init="thesis"` starts from each frame alone instead (Algorithm 2).
 
     Parameters:
         frame_rank: The ranks along (rows, cols): a pair, one number for both, or "auto".
-        updates: "riemannian", or "thesis" for the block updates of Algorithm 3.
     """
 
     frame_rank: Any = field(default="auto", kw_only=False)
-    updates: str = "riemannian"
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)
-        one_of("updates", self.updates, ("riemannian", "thesis"))
         self._given_ranks(shape)
 
     def _given_ranks(self, shape: tuple[int, ...]) -> list[int | None]:
@@ -73,9 +62,6 @@ class TSPR(LowRank):
         self, data: Measurements, ranks: Ranks, rng: np.random.Generator
     ) -> tuple[Iterate, Convergence]:
         def solve(x: np.ndarray, convergence: Convergence) -> Iterate:
-            if self.updates == "thesis":
-                start = TuckerTensor.nearest(x, ranks, sweeps=0)
-                return convergence.run(alternate(data, start), self.tol)
             return grow(data, x, ranks, convergence, self.tol)
 
         return best_of_starts(data, self._starts(data, ranks[0], rng), solve, self.max_iter)
@@ -95,7 +81,7 @@ class TSPR(LowRank):
             if candidates[-1].loss < POOR_FIT:
                 break
         best = min(candidates, key=lambda candidate: candidate.loss)
-        if self.updates == "thesis" or best.size == search.allowed(data.shape):
+        if best.size == search.allowed(data.shape):
             return self._fit_at(data, best.size, rng)
         # Continue the fit that was validated, and stop as early: converging further can overfit.
         convergence, tol = Convergence(data.rounding_loss, self.max_iter), max(self.tol, STAGE_TOL)
@@ -104,9 +90,6 @@ class TSPR(LowRank):
     def _starts(
         self, data: Measurements, rank: int, rng: np.random.Generator
     ) -> Iterator[np.ndarray]:
-        if self.init == "thesis":
-            yield frame_start(data, truncated_weights(data.y, self.alpha, per_frame=True), rng)
-            return
         # One image is cheap, and right for frames that share a background.
         for width in sorted({1, rank}):
             basis = shared_start(data, bounded_weights(data.y), width, rng, steps=START_STEPS)

@@ -13,7 +13,7 @@ from tensorsweep.solvers.supervised.least_squares import LeastSquares
 from tensorsweep.solvers.supervised.projected.descent import Objective
 from tensorsweep.solvers.supervised.regressor import LinearRegressor
 from tensorsweep.solvers.supervised.validation import CrossValidation, finds_signal
-from tensorsweep.solvers.supervised.whitening import Basis, Covariance
+from tensorsweep.solvers.supervised.whitening import Covariance
 
 FEW_SAMPLES = 4
 """With fewer samples for each parameter, the full model fits noise before its weak components."""
@@ -36,13 +36,11 @@ class ProjectedGradient(LinearRegressor):
     rank : int, list of int or "auto"
         The model's rank. "auto" chooses it by validation on the training data, and gives rank 0
         if no rank beats predicting the mean.
-    step : "auto" or float
-        "auto" derives the step from the design and accelerates it. A number selects the published
-        iteration, with that fixed step on the design scaled to entries of variance 1/n.
     alpha : "auto" or float
-        A ridge penalty on B, on that same scale. "auto" is zero with a fixed step, or with an
-        uncorrelated design and more samples than parameters. Otherwise it is the likeliest penalty
-        of a flat ridge model, or zero, whichever has the lower generalised cross-validation error.
+        A ridge penalty on B, for the design scaled to entries of variance 1/n. "auto" is zero with
+        an uncorrelated design and more samples than parameters. Otherwise it is the likeliest
+        penalty of a flat ridge model, or zero, whichever has the lower generalised
+        cross-validation error.
     max_iter : int
         The most steps in one descent.
     tol : float
@@ -50,7 +48,6 @@ class ProjectedGradient(LinearRegressor):
     """
 
     rank: Any
-    step: float | str
     alpha: float | str
     max_iter: int
     tol: float
@@ -72,16 +69,14 @@ class ProjectedGradient(LinearRegressor):
         search.shrink(lambda size: [size._replace(rank=r) for r in lower_ranks(size.rank)])
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
-        positive("step", self.step, auto=True)
         positive("alpha", self.alpha, zero=True, auto=True)
         positive("tol", self.tol, zero=True)
         count("max_iter", self.max_iter)
         self._size(shape)
 
     def _solve(self, design: LeastSquares) -> Fit:
-        covariance = Covariance(design) if is_auto(self.step) else None
-        basis = cache(covariance.basis) if covariance else lambda alpha: Basis()
-        correlated = bool(covariance and covariance.modes)
+        covariance = Covariance(design)
+        basis, correlated = cache(covariance.basis), bool(covariance.modes)
         # A size's first fit settles its penalty, so that the model validated is the one refitted.
         settled: dict[Size, list[float]] = {}
 
@@ -127,7 +122,7 @@ class ProjectedGradient(LinearRegressor):
         if not is_auto(self.alpha):
             return [float(self.alpha)]
         spare = 1 - self._n_parameters(size, design.shape) / fold.n
-        if not is_auto(self.step) or (spare > 0 and not correlated):
+        if spare > 0 and not correlated:
             return [0.0]
         ridge = design.likeliest_ridge[0]
         return [ridge, 0.0] if spare > LEAST_SPARE else [ridge]

@@ -1,12 +1,10 @@
-"""Projected gradient descent on ‖y − AB‖² + α‖B‖², with a fixed step or an accelerated one."""
+"""Projected gradient descent on ‖y − AB‖² + α‖B‖², with an accelerated step."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tensorsweep.errors import DivergedError
-from tensorsweep.solvers.parameters import is_auto
 from tensorsweep.solvers.supervised.estimator import Fit
 from tensorsweep.solvers.supervised.least_squares import LeastSquares
 from tensorsweep.solvers.supervised.whitening import Basis
@@ -23,8 +21,6 @@ STEP_SHARE = 0.7
 """The first step falls short of the exact one, since later directions can be more curved."""
 STAGE_TOL = 0.01
 """A smaller model on the way to the full one is only a start, so its fit stops early."""
-DIVERGED = 1e12
-"""The loss starts at 1, and a converging descent never takes it anywhere near this."""
 
 
 @dataclass(frozen=True)
@@ -67,35 +63,16 @@ def descend(
     objective: Objective,
     projections: Sequence[Projection],
     start: np.ndarray | None,
-    step: float | str,
     max_iter: int,
     tol: float,
 ) -> Fit:
-    """Descend under each projection in turn. A fixed step uses only the last, and no start."""
-    if not is_auto(step):
-        return fixed_descent(objective, projections[-1], float(step), max_iter, tol)
+    """Descend under each projection in turn."""
     trace: list[float] = []
     for project in projections:
         stage_tol = tol if project is projections[-1] else STAGE_TOL
         fit = accelerated_descent(objective, project, start, max_iter, stage_tol)
         start, trace = fit.coef, trace + fit.trace
     return replace(fit, trace=trace)
-
-
-def fixed_descent(
-    objective: Objective, project: Projection, step: float, max_iter: int, tol: float
-) -> Fit:
-    """B ← H(B + step Aᵀ(y − AB)) from zero, until B's relative move is below step · tol / 10."""
-    point, trace = objective.at(np.zeros(objective.design.shape)), []
-    for _ in range(max_iter):
-        previous = point.coef
-        point = objective.at(project(previous + step * point.descent))
-        trace.append(point.loss)
-        if not point.loss < DIVERGED:
-            raise DivergedError(f"the step {step} is too long for this design; use step: auto")
-        if np.linalg.norm(point.coef - previous) <= step * tol / 10 * np.linalg.norm(point.coef):
-            return Fit(point.coef, trace)
-    return Fit(point.coef, trace, f"it was still moving after {max_iter} steps; raise max_iter")
 
 
 def accelerated_descent(

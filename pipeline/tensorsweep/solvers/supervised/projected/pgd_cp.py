@@ -1,6 +1,6 @@
 """Projected gradient descent on tensors of low CP rank."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from math import prod
 from typing import Any
 
@@ -29,19 +29,19 @@ class PGDCP(ProjectedGradient):
     ----------
     rank : int or "auto"
         The number of rank-one terms.
-    step, alpha, max_iter, tol
-        The step ("auto" or fixed), the ridge penalty and when to stop: see `ProjectedGradient`.
+    alpha, max_iter, tol
+        The ridge penalty and when to stop: see `ProjectedGradient`.
     """
 
     rank: Any = "auto"
-    step: float | str = "auto"
+    _: KW_ONLY
     alpha: float | str = "auto"
     max_iter: int = 1000
     tol: float = 2e-3
 
     def _fit(self, objective: Objective, size: Size, start: np.ndarray | None) -> Fit:
         projections = [_projection(rank) for rank in self._stages(objective, size, start)]
-        return descend(objective, projections, start, self.step, self.max_iter, self.tol)
+        return descend(objective, projections, start, self.max_iter, self.tol)
 
     def _size(self, shape: tuple[int, ...]) -> Size:
         return Size(1 if is_auto(self.rank) else count("rank", self.rank))

@@ -1,6 +1,6 @@
 """Projected gradient descent on tensors of low Tucker rank."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any
 
@@ -25,12 +25,12 @@ class PGDTucker(ProjectedGradient):
     ----------
     rank : int, list of int or "auto"
         The Tucker rank: one number, or one for each mode.
-    step, alpha, max_iter, tol
-        The step ("auto" or fixed), the ridge penalty and when to stop: see `ProjectedGradient`.
+    alpha, max_iter, tol
+        The ridge penalty and when to stop: see `ProjectedGradient`.
     """
 
     rank: Any = "auto"
-    step: float | str = "auto"
+    _: KW_ONLY
     alpha: float | str = "auto"
     max_iter: int = 1000
     tol: float = 2e-3
@@ -38,7 +38,7 @@ class PGDTucker(ProjectedGradient):
     def _fit(self, objective: Objective, size: Size, start: np.ndarray | None) -> Fit:
         stages = [np.minimum(size.rank, cap) for cap in self._stages(objective, size, start)]
         projections = [partial(truncate, ranks=ranks) for ranks in stages]
-        return descend(objective, projections, start, self.step, self.max_iter, self.tol)
+        return descend(objective, projections, start, self.max_iter, self.tol)
 
     def _size(self, shape: tuple[int, ...]) -> Size:
         return Size(per_mode("rank", 1 if is_auto(self.rank) else self.rank, shape))

@@ -10,13 +10,11 @@ POWER_STEPS = 5
 """Each component starts from an exact eigenvector, so its support settles in a few steps."""
 
 
-def sparse_hosvd(
-    tensor: np.ndarray, ranks: Sequence[int], sparsity: Sequence[int], taper: bool = False
-) -> np.ndarray:
+def sparse_hosvd(tensor: np.ndarray, ranks: Sequence[int], sparsity: Sequence[int]) -> np.ndarray:
     """Project each mode on ranks[k] principal components with sparsity[k] non-zeros each."""
     factors = []
     for mode, (rank, nonzeros) in enumerate(zip(ranks, sparsity, strict=True)):
-        components = sparse_components(unfold(tensor, mode), rank, nonzeros, taper)
+        components = sparse_components(unfold(tensor, mode), rank, nonzeros, taper=True)
         support = components.any(axis=1)
         vectors, values, _ = np.linalg.svd(components[support], full_matrices=False)
         factor = np.zeros((len(components), np.count_nonzero(values > 1e-8)))
@@ -25,7 +23,9 @@ def sparse_hosvd(
     return multi_mode_dot(multi_mode_dot(tensor, [f.T for f in factors]), factors)
 
 
-def sparse_components(matrix: np.ndarray, rank: int, nonzeros: int, taper: bool) -> np.ndarray:
+def sparse_components(
+    matrix: np.ndarray, rank: int, nonzeros: int, taper: bool = True
+) -> np.ndarray:
     """Sparse unit principal components of the columns of `matrix`, by truncated power steps.
 
     Each starts from an eigenvector of C = matrix matrixᵀ, and is then deflated out of C by its

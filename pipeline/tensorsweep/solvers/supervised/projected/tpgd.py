@@ -1,6 +1,6 @@
 """Tensor projected gradient descent, for coefficients of low Tucker rank with sparse factors."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -36,14 +36,13 @@ class TPGD(ProjectedGradient):
         columns, so this has to cover all their rows: about rank × the true column sparsity. The
         true column sparsity itself is too small, and the fit then stalls at a large error.
         "auto" chooses a fraction of each mode by validation.
-    step, alpha, max_iter, tol
-        The step ("auto" or fixed), the ridge penalty and when to stop: see `ProjectedGradient`.
-        A fixed step also selects the published hard truncation in the sparse HOSVD.
+    alpha, max_iter, tol
+        The ridge penalty and when to stop: see `ProjectedGradient`.
     """
 
     rank: Any = "auto"
     sparsity: Any = "auto"
-    step: float | str = "auto"
+    _: KW_ONLY
     alpha: float | str = "auto"
     max_iter: int = 1000
     tol: float = 5e-3
@@ -53,11 +52,10 @@ class TPGD(ProjectedGradient):
         if not objective.basis.is_identity:
             # Whitening keeps ranks but not zeros, so it can only supply a low-rank start.
             low_rank = partial(truncate, ranks=size.rank)
-            rough = descend(objective, [low_rank], start, self.step, self.max_iter, self.tol)
+            rough = descend(objective, [low_rank], start, self.max_iter, self.tol)
             objective, start, trace = replace(objective, basis=Basis()), rough.coef, rough.trace
-        taper = is_auto(self.step)
-        project = partial(sparse_hosvd, ranks=size.rank, sparsity=size.sparsity, taper=taper)
-        fit = descend(objective, [project], start, self.step, self.max_iter, self.tol)
+        project = partial(sparse_hosvd, ranks=size.rank, sparsity=size.sparsity)
+        fit = descend(objective, [project], start, self.max_iter, self.tol)
         return replace(fit, trace=trace + fit.trace)
 
     def _size(self, shape: tuple[int, ...]) -> Size:
