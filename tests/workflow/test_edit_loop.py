@@ -40,6 +40,13 @@ def test_only_the_changed_experiment_is_rebuilt_and_no_change_is_missed(project)
     os.utime(project.folder / "mine.py", ns=(status.st_atime_ns, status.st_mtime_ns))
     assert rebuilt() == [True, False, True, False]
     assert project.open().error.item() == 7.25
+    (project.folder / "later.py").write_text(SOLVER)
+    (project.folder / "mine.py").rename(project.folder / "earlier.py")
+    for target, level in [("earlier.py", 7.25), ("later.py", 1.25)]:
+        (project.folder / "mine.py").unlink(missing_ok=True)
+        (project.folder / "mine.py").symlink_to(target)
+        project.cli("run")
+        assert project.open().error.item() == level
     (project.folder / "reports/other.html").write_text("spoilt")
     assert rebuilt() == [False, False, False, True]
     assert rebuilt("--forcerun", "report") == [False, False, True, True]

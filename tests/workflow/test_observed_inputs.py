@@ -190,3 +190,14 @@ def test_a_library_s_new_default_is_not_mistaken_for_the_old(project):
         project.write(toy(data={"true_level": 0}, solvers={"m": {"use": "models:Model"} | written}))
         project.sweep()
     assert [batch.runs[0].metrics["error"] for batch in project.ledger().batches] == [0.1, 0.9]
+
+
+def test_a_timeout_rests_on_its_inputs_too(project):
+    source = solver_source("__import__('time').sleep(float(open('wa' + 'it').read()))")
+    (project.folder / "slow.py").write_text(source)
+    (project.folder / "wait").write_text("60")
+    project.write(toy(solvers={"slow": {"use": "slow.py:Solver"}}, timeout=1))
+    assert "computed 1 timeout" in project.sweep()
+    assert "Nothing to compute" in project.sweep()
+    (project.folder / "wait").write_text("0")
+    assert "computed 1 ok" in project.sweep()

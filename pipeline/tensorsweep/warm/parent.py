@@ -91,6 +91,7 @@ class Parent:
             os.setpgid(0, 0)  # a session of its own would escape the `nice` of the command
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
             clients = [client for client, _ in self._forks.values()]
             for connection in (self._listener, self._signals, self._wakeup, *clients):
                 connection.close()
@@ -145,6 +146,7 @@ def main() -> None:
     STAMPS.update(package_stamps())
     listener = socket.socket(fileno=int(sys.argv[1]))
     folder = os.path.dirname(listener.getsockname())
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # as when its job is cancelled
     try:
         Parent(listener).serve(sys.argv[2:])
     finally:

@@ -30,7 +30,8 @@ def state_of(name: str) -> Any:
         if kind == "stat":
             status = _stat(path)
             is_folder = stat.S_ISDIR(status.st_mode)
-            return [] if is_folder else [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+            stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+            return status.st_ino if is_folder else stamp
         names = [k for k in _listdir(path) if not k.endswith((RECORD, "__pycache__"))]
     except (OSError, ValueError):
         return None
@@ -64,14 +65,17 @@ def start_recording() -> States:
                     "modules" if "importlib" in caller.co_filename else "list", arguments[0] or "."
                 )
 
-    def noting_stat(path: Any, **options: Any) -> os.stat_result:
-        note("stat", path)
-        return _stat(path, **options)
+    def noting(function: Any) -> Any:
+        def call(path: Any, **options: Any) -> os.stat_result:
+            note("stat", path)
+            return function(path, **options)
+
+        return call
 
     for folder in sys.path:
         note("modules", folder)
     sys.addaudithook(audit)
-    os.stat = noting_stat
+    os.stat, os.lstat = noting(os.stat), noting(os.lstat)  # the second, for where a link leads
     return states
 
 

@@ -29,6 +29,7 @@ from tensorsweep.sweep.execution.tasks import (
 )
 from tensorsweep.sweep.execution.worker import session
 from tensorsweep.sweep.execution.worker.messages import Fault, Reply, Results, WorkerSetup
+from tensorsweep.sweep.identity.observed.observer import Observed
 from tensorsweep.sweep.places import LOGS
 from tensorsweep.sweep.planning.plan import Index, Plan
 from tensorsweep.sweep.wording import duration, plural
@@ -200,12 +201,15 @@ class Driver:
     def _take(self, worker: RemoteWorker, reply: Reply) -> None:
         """Record what a reply says. Anything about a run that is not open is a duplicate."""
         for event in reply.events:
+            if isinstance(event, Results):
+                outcome = _decode(event.outcome)
+                self._recorder.observe(outcome.observed)  # its process's later runs refer to it
             if (task := worker.tasks.get(event.number)) is None:
                 continue
             if isinstance(event, Results):
-                self._record(task, event.start, _decode(event.outcome))
+                self._record(task, event.start, outcome)
             elif isinstance(event, Fault):
-                self._blame(task, event.position, event.cause, event.seconds)
+                self._blame(task, event.position, event.cause, event.seconds, event.observed)
             else:
                 self._put_back(task, task.open.intersection(range(event.start, event.stop)))
             if not task.open:
@@ -226,8 +230,14 @@ class Driver:
         backlog.timed(zip((task.runs[start + k] for k in new), outcome.seconds, strict=True))
         self._recorder.record(backlog, outcome)
 
-    def _blame(self, task: HeldTask, position: int, cause: str, seconds: float) -> None:
+    def _blame(
+        self, task: HeldTask, position: int, cause: str, seconds: float, used: bytes = b""
+    ) -> None:
         run = fault_record(task.queue.backlog.experiment, task.runs[position], cause)
+        if used:
+            observed = msgspec.msgpack.decode(used, type=Observed)
+            self._recorder.observe([observed])
+            run.inputs = observed.inputs[0].id if observed.inputs else ""
         self._record(task, position, Outcome([Finished(run)], [seconds]))
 
     def _put_back(self, task: HeldTask, positions: set[int]) -> None:

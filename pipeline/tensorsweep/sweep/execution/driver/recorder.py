@@ -10,6 +10,7 @@ from tensorsweep.sweep.config.values import digest
 from tensorsweep.sweep.execution.driver.backlog import Backlog
 from tensorsweep.sweep.execution.environment import commit
 from tensorsweep.sweep.execution.tasks import Changed, Finished, Outcome
+from tensorsweep.sweep.identity.observed.observer import Observed
 from tensorsweep.sweep.ledger.fits import FitStore
 from tensorsweep.sweep.ledger.records import (
     Batch,
@@ -80,14 +81,16 @@ class Recorder:
                 run = replace(old, scores=run.scores)
         return replace(run, revision=old.revision + 1)
 
-    def record(self, backlog: Backlog, outcome: Outcome) -> None:
-        """Take an outcome into the next `flush`."""
-        for observed in outcome.observed:
+    def observe(self, observations: list[Observed]) -> None:
+        for observed in observations:
             self._written.update(observed.written)
             for inputs in observed.inputs:
                 self._ledger.check.trust(inputs.id)
                 if self._inputs.setdefault(inputs.id, inputs).id not in self._ledger.check.inputs:
                     self._ledger.append([inputs])
+
+    def record(self, backlog: Backlog, outcome: Outcome) -> None:
+        """Take an outcome into the next `flush`."""
         self.changed.update(outcome.changed_metrics)
         if outcome.changed_metrics:
             backlog.halt_search()

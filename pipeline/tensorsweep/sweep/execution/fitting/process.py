@@ -19,6 +19,7 @@ from tensorsweep.sweep.execution.fitting.batch import RunBatch
 from tensorsweep.sweep.execution.fitting.edits import check_loaded
 from tensorsweep.sweep.execution.tasks import Setup, Task
 from tensorsweep.sweep.execution.worker.messages import BEGAN, DEADLINE, POSITION, STOP, Results
+from tensorsweep.sweep.identity.observed.observer import Observer
 
 IDLE_SECONDS = 1.0
 PR_SET_PDEATHSIG, PR_SET_NAME = 1, 15
@@ -30,9 +31,20 @@ _decode = msgspec.msgpack.Decoder(Task).decode
 def check_parent(descriptor: int, _shared: int, _scratch: str) -> None:
     """Answer a setup with one that needs less checking, and that says what this machine has."""
     connection = Connection(descriptor)
-    setup = check_loaded(msgspec.msgpack.decode(connection.recv_bytes(), type=Setup))
+    setup = check_loaded(_receive_setup(connection))
     setup.environment = ENVIRONMENT
     connection.send_bytes(msgspec.msgpack.encode(setup))
+
+
+def last_inputs(descriptor: int, _shared: int, scratch: str) -> None:
+    """Answer a killed process's id with what it had used. A timeout rests on those inputs too."""
+    connection = Connection(descriptor)
+    setup = _receive_setup(connection)
+    observer = Observer(scratch, setup.outputs, killed=int(connection.recv_bytes()))
+    observer.cover(
+        str(module.file) for code in setup.codes.values() for module in code if module.used
+    )
+    connection.send_bytes(msgspec.msgpack.encode(observer.collect()))
 
 
 def serve(descriptor: int, shared: int, scratch: str) -> None:
@@ -49,12 +61,16 @@ def serve(descriptor: int, shared: int, scratch: str) -> None:
         _Server(Connection(descriptor), numbers, scratch).serve()
 
 
+def _receive_setup(connection: Connection) -> Setup:
+    setup = msgspec.msgpack.decode(connection.recv_bytes(), type=Setup)
+    os.chdir(setup.root)
+    return setup
+
+
 class _Server:
     def __init__(self, connection: Connection, shared: "memoryview[float]", scratch: str) -> None:
         self._connection, self._shared, self._pid = connection, shared, os.getpid()
-        setup = msgspec.msgpack.decode(connection.recv_bytes(), type=Setup)
-        with suppress(OSError):  # an attached worker may see the folder under another name
-            os.chdir(setup.root)
+        setup = _receive_setup(connection)
         add_folder(setup.folder)
         self._batch = RunBatch(setup, scratch)
         self._timeout = 0.0

@@ -58,6 +58,8 @@ class Fault(Struct, tag=True, array_like=True):
     seconds: float
     cause: str = ""
     """Empty for a timeout."""
+    observed: bytes = b""
+    """What a plug-in that timed out had used."""
 
 
 class Returned(Struct, tag=True, array_like=True):

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import shutil
 import signal
 import socket
 import tempfile
@@ -42,7 +43,7 @@ class FittingProcess:
             self.fork = Fork(
                 launcher.address,
                 f"{MAIN}:{function}",
-                [launcher.scratch.name],
+                [launcher.scratch],
                 [nothing.fileno(), log, log, theirs.fileno(), file.fileno()],
                 launcher.setup.modules,
                 launcher.variables,
@@ -96,7 +97,7 @@ class Launcher:
         self.variables = variables(setup.threads)
         Path(setup.logs).mkdir(parents=True, exist_ok=True)
         self.log = Path(setup.logs, f"runs-{socket.gethostname()}.log").open("ab")  # noqa: SIM115
-        self.scratch = tempfile.TemporaryDirectory("", "tensorsweep-", ignore_cleanup_errors=True)
+        self.scratch = ""
         self.checked_setup = b""
         self._parent: WarmParent | None = None
         self._seen: set[int] = set()
@@ -119,9 +120,21 @@ class Launcher:
             self._parent = WarmParent(threads=self.setup.threads, log=self.log)
             self.address = self._parent.address
         self.checked_setup = self.setup.setup
-        process = FittingProcess(self, "check_parent", "")
+        # The parent removes its folder when it ends, even if this process has been killed.
+        self.scratch = tempfile.mkdtemp(dir=os.path.dirname(self.address))
+        self.checked_setup = self._ask("check_parent")
+
+    def last_inputs(self, killed: FittingProcess) -> bytes:
+        with suppress(OSError, EOFError):
+            return self._ask("last_inputs", b"%d" % killed.fork.pid)
+        return b""
+
+    def _ask(self, function: str, *messages: bytes) -> bytes:
+        process = FittingProcess(self, function, "")
         try:
-            self.checked_setup = process.connection.recv_bytes()
+            for message in messages:
+                process.connection.send_bytes(message)
+            return process.connection.recv_bytes()
         finally:
             process.close()
 
@@ -142,7 +155,7 @@ class Launcher:
         if self._parent:
             self._parent.close()
         self.log.close()
-        self.scratch.cleanup()
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
 
 def exit_cause(status: int) -> str:

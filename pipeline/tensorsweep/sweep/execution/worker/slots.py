@@ -181,7 +181,8 @@ class Slots:
                 f"{exit_cause(status)}; see {self._launcher.log.name}" if cause is None else cause
             )
             seconds = time.monotonic() - process.shared[BEGAN]
-            self.events.append(Fault(assignment.number, position, seconds, cause))
+            used = self._launcher.last_inputs(process) if process.group and not cause else b""
+            self.events.append(Fault(assignment.number, position, seconds, cause, used))
         else:
             # An earlier run may have corrupted the process, or another taken the machine's memory.
             nbytes = inf if cause is None and status == -signal.SIGKILL else 0.0

@@ -21,6 +21,7 @@ from tensorsweep.sweep.identity.observed import inputs
 from tensorsweep.sweep.identity.observed.startup import sitecustomize as notes
 from tensorsweep.sweep.ledger.records import Inputs
 
+Note = tuple[str, str, list[int] | None]
 CLOCK_SLACK_NS = 20_000_000
 """A file's times come from a coarser clock than ours."""
 _NOT_INPUTS = ("/.cache/matplotlib/", "/.config/matplotlib/", "/.matplotlib/")
@@ -54,8 +55,11 @@ def use_fresh_numba_cache(folder: str) -> None:
 class Observer:
     """Observes this process and those that it starts, from now on."""
 
-    def __init__(self, scratch: str, outputs: Collection[str] = ()) -> None:
-        """`outputs` are the files that plug-ins are known to write."""
+    def __init__(self, scratch: str, outputs: Collection[str] = (), killed: int = 0) -> None:
+        """`outputs` are the files that plug-ins are known to write.
+
+        With `killed`, it only reads the notes that the process with that id has left.
+        """
         self.id = ""
         """Names all inputs so far. Empty while there are none."""
         self.states: set[tuple[str, str]] = set()
@@ -69,13 +73,15 @@ class Observer:
         """Files that were seen not to change while a subprocess ran."""
         self._changes: Counter[str] = Counter()
         self._taken: set[tuple[str, str]] = set()
+        self._guesses_noted: set[str] = set()
+        self._guessed: list[Note] = []
+        spool = os.path.join(scratch, f"notes-{killed or os.getpid()}")
         with unobserved():
-            descriptor, spool = tempfile.mkstemp(dir=scratch)
-            os.close(descriptor)
-            self._spool = open(spool, "rb")  # noqa: SIM115
-        use_fresh_numba_cache(os.path.join(scratch, "numba"))
-        notes.take_notes(spool)
-        notes.pause(False)
+            self._spool = open(spool, "rb" if killed else "w+b")  # noqa: SIM115
+        if not killed:
+            use_fresh_numba_cache(os.path.join(scratch, "numba"))
+            notes.take_notes(spool)
+            notes.pause(False)
 
     def close(self) -> None:
         with unobserved():
@@ -95,7 +101,7 @@ class Observer:
     def expect(self, paths: Iterable[str]) -> None:
         """Count these files if they exist, since a library may open them where we cannot see."""
         with unobserved():
-            for path in set(paths) - self._guesses:
+            for path in set(map(os.path.abspath, paths)) - self._guesses:
                 self._guesses.add(path)
                 notes.note(notes.NAMED, path)
 
@@ -114,18 +120,22 @@ class Observer:
     def collect(self) -> Observed:
         os.chdir(self._root)
         with unobserved():
-            written = self._read_notes([json.loads(line) for line in self._spool.readlines()])
+            lines = [json.loads(line) for line in self._spool.readlines()]
+            written = self._read_notes(self._guessed + lines)
             observed = Observed(written=[inputs.file_input(path) for path in written])
             if new := sorted(self._new - self.states):
                 observed.inputs = [Inputs(digest(self.id, new), self.id, new)]
                 self.id = observed.inputs[0].id
                 self.states.update(new)
             self._new.clear()
-            for path in self._guesses:
-                notes.note(notes.NAMED, path)
+            # These stay expected, so that a change to one during a later run is seen.
+            self._guesses_noted |= {
+                k for kind, k, _ in lines if kind == notes.NAMED
+            } & self._guesses
+            self._guessed = [(notes.NAMED, k, notes.stamp_of(k)) for k in self._guesses_noted]
         return observed
 
-    def _read_notes(self, lines: list[tuple[str, str, list[int] | None]]) -> set[str]:
+    def _read_notes(self, lines: list[Note]) -> set[str]:
         """Hash what was read. Return the files that were newly written, and are not temporary."""
         written: set[str] = set()
         used: dict[tuple[str, str], list[int] | None] = {}

@@ -27,15 +27,17 @@ _UNFOLLOWED = {*UNHASHED, "tensorsweep", "llvmlite", "pydantic", "pydantic_core"
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _PACKAGE = str(pathlib.Path(_HERE).parents[3]) + os.sep
 _STANDARD = os.path.dirname(os.__file__) + os.sep
+_NO_INPUTS = ("/proc/", "/sys/", _STANDARD, _PACKAGE, _HERE)
 _SYSTEM = tuple(
     os.path.join(root, folder, "")
     for root, folders in (
-        ("/", "proc sys dev etc bin sbin lib lib64 System"),
+        ("/", "etc bin sbin lib lib64 System"),
         ("/usr", "bin sbin lib lib64 libexec share"),
         (sys.base_prefix, "lib"),
     )
     for folder in folders.split()
 )
+"""These differ from machine to machine, and count only where a user's own code opens them."""
 _WRITES = os.O_WRONLY | os.O_RDWR
 _state = threading.local()
 _noted: set[str] = set()
@@ -84,7 +86,10 @@ def note(kind: str, path: Any) -> None:
             line = json.dumps([LIBRARY, "/".join(library), None])
             if line not in _noted and (kind != READ or _is_users_call()):
                 _write(line)
-    elif not path.startswith((*_SYSTEM, _PACKAGE, _HERE)):
+    elif not path.startswith(_NO_INPUTS) and folder not in ("/dev", "/dev/fd"):
+        is_system = path.startswith(_SYSTEM) and not path.startswith(_project)
+        if is_system and not (kind == READ and _is_users_call(directly=True)):
+            return
         line = json.dumps([kind, path, stamp_of(path) if kind in (READ, NAMED) else None])
         if kind == NAMED or line not in _noted:
             _write(line)
@@ -107,7 +112,7 @@ def _callers() -> Any:
         frame = frame.f_back
 
 
-def _is_users_call() -> bool:
+def _is_users_call(directly: bool = False) -> bool:
     """Whether a user's code makes this call, itself or through libraries that are followed."""
     through_library = False
     for code in _callers():
@@ -116,7 +121,7 @@ def _is_users_call() -> bool:
             continue
         if file.startswith(_PACKAGE):  # the plug-in itself may be an installed library
             return through_library
-        if not library or library[1] in _UNFOLLOWED:
+        if not library or library[1] in _UNFOLLOWED or directly:
             return not library
         through_library = True
     return through_library
@@ -230,7 +235,8 @@ def _wrap_hdf5() -> None:
 
 def take_notes(spool: str) -> None:
     """From now on, here and in the Pythons that this process starts."""
-    global _spool
+    global _spool, _project
+    _project = os.path.join(os.getcwd(), "")
     _spool = os.environ[SPOOL_VARIABLE] = spool
     _noted.clear()
     if _HERE not in (folders := os.environ.get("PYTHONPATH", "").split(os.pathsep)):
@@ -247,7 +253,7 @@ def take_notes(spool: str) -> None:
                 _wrap(owner, name, _on_existence_test)
 
 
-_spool = ""
+_spool = _project = ""
 if __name__ == "sitecustomize":
     sys.path[:] = [folder for folder in sys.path if folder != _HERE]
     _ours = sys.modules.pop(__name__)
