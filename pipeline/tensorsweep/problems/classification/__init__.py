@@ -6,6 +6,7 @@ from tensorsweep.problems.supervised.sources import CLASSIFICATION_SOURCES
 from tensorsweep.results.meta import Metric
 
 _HERE = "tensorsweep.problems.classification"
+_PUBLISHED = "tensorsweep.solvers.published.classification"
 _SOLVERS = "tensorsweep.solvers.supervised"
 _RATES = {
     "accuracy": ("Accuracy", "n_test"),
@@ -26,6 +27,8 @@ PROBLEM = Problem(
         "tucker_svm": f"{_SOLVERS}.glm.classifiers:TuckerSVM",
         "logistic": f"{_SOLVERS}.flat.classifiers:FlatLogistic",
         "svm": f"{_SOLVERS}.flat.classifiers:FlatSVM",
+        "cp_logistic_published": f"{_PUBLISHED}.cp_logistic:CPLogisticPublished",
+        "cp_svm_published": f"{_PUBLISHED}.cp_svm:CPSVMPublished",
         **REGRESSION.solvers,
     },
     metrics={

@@ -4,6 +4,7 @@ from tensorsweep.problems.spec import Problem
 from tensorsweep.results.meta import Metric
 
 _HERE = "tensorsweep.problems.dictionary"
+_PUBLISHED = "tensorsweep.solvers.published.dictionary"
 _SOLVERS = "tensorsweep.solvers.dictionary"
 
 PROBLEM = Problem(
@@ -17,6 +18,15 @@ PROBLEM = Problem(
         "stark": f"{_SOLVERS}.stark:STARK",
         "tefdil": f"{_SOLVERS}.tefdil:TeFDiL",
         "osubdil": f"{_SOLVERS}.osubdil:OSubDil",
+        "ksvd_published": f"{_PUBLISHED}.ksvd:KSVDPublished",
+        "sedil_published": f"{_PUBLISHED}.sedil:SeDiLPublished",
+        "bcd_published": f"{_PUBLISHED}.bcd:BCDPublished",
+        "stark_published": f"{_PUBLISHED}.stark:STARKPublished",
+        "tefdil_published": f"{_PUBLISHED}.tefdil:TeFDiLPublished",
+        "gradtensor": f"{_PUBLISHED}.gradtensor:GradTensor",
+        "khosvd": f"{_PUBLISHED}.khosvd:KHOSVD",
+        "sukro": f"{_PUBLISHED}.sukro:SuKro",
+        "kronecker_dl": f"{_PUBLISHED}.kronecker_dl:KroneckerDL",
     },
     metrics={
         "rel_error": Metric(label=r"Relative error $\|\hat D - D\| / \|D\|$", log=True),

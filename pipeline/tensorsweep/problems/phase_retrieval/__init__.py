@@ -4,6 +4,7 @@ from tensorsweep.problems.spec import Problem
 from tensorsweep.results.meta import Metric
 
 _HERE = "tensorsweep.problems.phase_retrieval"
+_PUBLISHED = "tensorsweep.solvers.published.phase_retrieval"
 _SOLVERS = "tensorsweep.solvers.phase_retrieval"
 
 PROBLEM = Problem(
@@ -23,6 +24,15 @@ PROBLEM = Problem(
         "altgdmin": f"{_SOLVERS}.matrix.altgdmin:AltGDMin",
         "rwf": f"{_SOLVERS}.framewise.rwf:RWF",
         "twf": f"{_SOLVERS}.framewise.twf:TWF",
+        "wf": f"{_SOLVERS}.framewise.wf:WF",
+        "gs": f"{_SOLVERS}.framewise.gs:GerchbergSaxton",
+        "hio": f"{_SOLVERS}.framewise.hio:HIO",
+        "altminphase": f"{_SOLVERS}.framewise.altminphase:AltMinPhase",
+        "phaselift": f"{_SOLVERS}.framewise.phaselift:PhaseLift",
+        "tspr_published": f"{_PUBLISHED}.tspr:TSPRPublished",
+        "altmin_lowrap_published": f"{_PUBLISHED}.altmin_lowrap:AltMinLowRaPPublished",
+        "altmin_trunc_published": f"{_PUBLISHED}.altmin_trunc:AltMinTruncPublished",
+        "altgdmin_published": f"{_PUBLISHED}.altgdmin:AltGDMinPublished",
     },
     metrics={
         "rel_error": Metric(label="Relative error", log=True, baseline="rel_error_floor"),

@@ -5,6 +5,7 @@ from tensorsweep.problems.supervised.sources import REGRESSION_SOURCES
 from tensorsweep.results.meta import Metric
 
 _HERE = "tensorsweep.problems.regression"
+_PUBLISHED = "tensorsweep.solvers.published.regression"
 _SOLVERS = "tensorsweep.solvers.supervised"
 
 PROBLEM = Problem(
@@ -16,6 +17,9 @@ PROBLEM = Problem(
         "tpgd": f"{_SOLVERS}.projected.tpgd:TPGD",
         "pgd_tucker": f"{_SOLVERS}.projected.pgd_tucker:PGDTucker",
         "pgd_cp": f"{_SOLVERS}.projected.pgd_cp:PGDCP",
+        "tpgd_published": f"{_PUBLISHED}.tpgd:TPGDPublished",
+        "pgd_tucker_published": f"{_PUBLISHED}.pgd_tucker:PGDTuckerPublished",
+        "pgd_cp_published": f"{_PUBLISHED}.pgd_cp:PGDCPPublished",
         "lasso": f"{_SOLVERS}.flat.lasso:Lasso",
         "ridge": f"{_SOLVERS}.flat.ridge:Ridge",
         "svr": f"{_SOLVERS}.flat.svr:SVR",

@@ -26,18 +26,18 @@ def conjugate_gradients(
     last: Point = []
     last_norm = 0.0
     for _ in range(steps):
-        gradient = _tangent(point, gradient)
+        gradient = tangent(point, gradient)
         descent = [-size * part for size, part in zip(sizes, gradient, strict=True)]
-        norm = -_inner(gradient, descent)
+        norm = -inner(gradient, descent)
         if norm <= 0:
             break
         if direction:
-            beta = max(0.0, (norm + _inner(gradient, last)) / last_norm)
-            carried = _tangent(point, direction)
+            beta = max(0.0, (norm + inner(gradient, last)) / last_norm)
+            carried = tangent(point, direction)
             direction = [new + beta * old for new, old in zip(descent, carried, strict=True)]
-        if not direction or _inner(gradient, direction) >= 0:
+        if not direction or inner(gradient, direction) >= 0:
             direction = descent
-        last, last_norm, slope = descent, norm, _inner(gradient, direction)
+        last, last_norm, slope = descent, norm, inner(gradient, direction)
         for _ in range(MAX_HALVINGS):
             moved = [part + length * step for part, step in zip(point, direction, strict=True)]
             moved[1:] = map(unit, moved[1:])
@@ -51,11 +51,11 @@ def conjugate_gradients(
     return point
 
 
-def _tangent(point: Point, vector: Point) -> Point:
+def tangent(point: Point, vector: Point) -> Point:
     """`vector` without its components along the rows of the point's matrices."""
     pairs = zip(point[1:], vector[1:], strict=True)
     return [vector[0], *(v - rows * (rows * v).sum(axis=1, keepdims=True) for rows, v in pairs)]
 
 
-def _inner(left: Point, right: Point) -> float:
+def inner(left: Point, right: Point) -> float:
     return sum(float(np.vdot(a, b)) for a, b in zip(left, right, strict=True))

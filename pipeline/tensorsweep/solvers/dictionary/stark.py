@@ -55,7 +55,7 @@ class STARK(DictionaryLearner):
         # The multipliers A_k are held divided by γ.
         multipliers = [np.zeros_like(tensor) for _ in modes]
         for _ in range(self.admm_steps):
-            copies = [_shrink(tensor - multipliers[k], k, weight / gamma) for k in modes]
+            copies = [shrink(tensor - multipliers[k], k, weight / gamma) for k in modes]
             multipliers = [multipliers[k] - (tensor - copies[k]) for k in modes]
             consensus = fold_back(np.sum(multipliers + copies, axis=0), self.grid_, self.shape_)
             atoms = solve(cross + gamma * consensus)
@@ -78,7 +78,7 @@ class STARK(DictionaryLearner):
         return Dictionary(split.atoms, dtype)
 
 
-def _shrink(tensor: np.ndarray, mode: int, threshold: float) -> np.ndarray:
+def shrink(tensor: np.ndarray, mode: int, threshold: float) -> np.ndarray:
     """`tensor` with the singular values of one unfolding soft-thresholded."""
     matrix = unfold(tensor, mode)
     squares, vectors = np.linalg.eigh(matrix @ matrix.T)
