@@ -4,18 +4,24 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import psutil
+from msgspec.structs import replace
 
-from benchmarks.harness import Row
-from benchmarks.sweep import prepare, tensorsweep, tiny
-from tensorsweep.sweep.ledger.segments import Ledger
+from benchmarks.harness import Row, timed
+from benchmarks.sweep import prepare, tiny
+from tensorsweep.results.status import Status
+from tensorsweep.sweep.aggregation.aggregate import aggregate
+from tensorsweep.sweep.ledger.records import Batch, Run
+from tensorsweep.sweep.ledger.segments import Ledger, Writer
 from tensorsweep.sweep.places import LEDGER
+from tensorsweep.sweep.planning.planner import make_plan
 
 SLEEPER = """
 import time
@@ -45,13 +51,42 @@ def sleeping(folder: str, seconds: float, runs: int, **cluster: object) -> str:
     return prepare(folder, tiny(runs, 1) | {"solvers": solvers}, **cluster)
 
 
+def follow(folder: str, *others: psutil.Process) -> tuple[np.ndarray, Callable[..., Any]]:
+    """Run sleeping solvers. Give when each run began, and the CPU seconds up to any moment."""
+    command, samples = psutil.Popen(RUN, cwd=folder, **QUIET), []
+    while command.poll() is None:
+        with suppress(psutil.Error):
+            members = [*others, command, *command.children(recursive=True)]
+            samples.append((time.time(), sum(sum(one.cpu_times()[:2]) for one in members)))
+        time.sleep(1)
+    runs = Ledger(Path(folder, LEDGER)).runs.values()
+    began = np.sort([run.chosen["began"] for run in runs if run.chosen])
+    return began, lambda moment: np.interp(moment, *zip(*samples, strict=True))
+
+
 def extra_run() -> Iterator[Row]:
-    seconds = []
-    for runs in (40, 840):
-        with TemporaryDirectory() as folder:
-            seconds.append(tensorsweep(sleeping(folder, 1, runs, workers=8)).cpu)
-    extra = (seconds[1] - seconds[0]) / 800
+    with TemporaryDirectory() as folder:
+        began, cpu = follow(sleeping(folder, 1, 400, workers=8))
+    extra = (cpu(began[360]) - cpu(began[40])) / 320
     yield Row("an extra run of one second", "8 slots", extra, "the run", 1, "CPU, in all processes")
+
+
+def old_versions() -> Iterator[Row]:
+    """The ledger is made up: each version has a data point and 20 settings of its own."""
+    seconds = []
+    for versions in (5, 50):
+        with TemporaryDirectory() as folder, chdir(prepare(folder, tiny(100, 20))):
+            plan = make_plan(Path("sweep.yaml"))
+            (experiment,) = plan.experiments
+            with Writer(LEDGER) as ledger:
+                for k in range(versions):
+                    parts = [one.part for one in (*experiment.points, *experiment.settings)]
+                    point, *settings = (replace(part, id=f"{part.id}{k or ''}") for part in parts)
+                    keys = ((point.id, s.id, r) for s in settings for r in range(100))
+                    runs = [Run(*key, Status.OK, 1, metrics={"rel_error": k}) for key in keys]
+                    ledger.append([point, *settings, Batch("", "e", "", k, 0, runs)])
+            seconds.append(timed(lambda: aggregate(plan, experiment, Ledger(LEDGER))))  # noqa: B023
+    yield Row("aggregation", "2,000 runs in 50 versions", seconds[1], "5 versions", seconds[0])
 
 
 def peak_memory(folder: str, slots: int) -> float:
@@ -126,25 +161,19 @@ def many_slots(workers: int, slots: int, rounds: int, seconds: float = 5.0) -> I
         time.sleep(10 + workers)
         address = json.loads(Path(folder, "scheduler.json").read_text())["address"]
         sleeping(folder, seconds, workers * slots * rounds, address=address)
-        command, samples = psutil.Popen(RUN, cwd=folder, **QUIET), []
-        while command.poll() is None:
-            with suppress(psutil.Error):
-                members = [scheduler, command, *command.children(recursive=True)]
-                samples.append((time.time(), sum(sum(one.cpu_times()[:2]) for one in members)))
-            time.sleep(1)
-        runs = Ledger(Path(folder, LEDGER)).runs.values()
-    began = np.array([run.chosen["began"] for run in runs if run.chosen])
+        began, cpu = follow(folder, scheduler)
     first, last = began.min(), began.max() + seconds
     busy = len(began) * seconds / (workers * slots) / (last - first)
-    cpu = np.diff(np.interp([first, last - seconds], *zip(*samples, strict=True)))[0]
+    used = cpu(last - seconds) - cpu(first)
     case = f"{workers * slots:,} slots on {workers} workers, {len(began):,} runs of {seconds:g} s"
     note = f"slots busy {busy:.0%} of the time from the first run to the last"
-    yield Row("driver and scheduler", case, cpu, "clock time", last - seconds - first, note)
+    yield Row("driver and scheduler", case, used, "clock time", last - seconds - first, note)
 
 
 def rows(large: bool) -> Iterator[Row]:
     yield from extra_run()
     yield from extra_slot()
+    yield from old_versions()
     if large:
         yield from large_file(4)
         yield from many_slots(16, 63, rounds=48)
