@@ -30,9 +30,15 @@ STEP_MODULES = {
         "tensorsweep.sweep.execution.driver.driver",
         "tensorsweep.sweep.execution.fitting.process",
     ],
-    "aggregate": ["tensorsweep.workflow.outputs"],
-    "report": ["tensorsweep.workflow.outputs", "tensorsweep.report.build"],
+    "aggregate": ["tensorsweep.workflow.outputs", "dask.array"],
+    "report": [
+        "tensorsweep.workflow.outputs",
+        "tensorsweep.report.build",
+        "matplotlib.backends.backend_agg",
+        "fontTools.subset",
+    ],
 }
+"""With the slow imports that they and their libraries put off until they are needed."""
 QUICK_PLAN_SECONDS = 1.0
 """A plan this quick is made once more after a success, so that the next command need not."""
 
