@@ -9,6 +9,7 @@ from tensorsweep.report.analyses import (
     estimates,
     grid_figures,
     oracles,
+    origins,
     pairs,
     references,
     runs,
@@ -46,6 +47,7 @@ def analyse_experiment(whole: ResultGrid) -> Analysis:
     summary.analyse(page, *means)
     estimates.analyse(page, *each)
     runs.analyse(page, *each)
+    origins.analyse(page, whole)
     warning = STALE_WARNING if whole.meta.stale else ""
     page.tables = [replace(table, warning=warning) for table in page.tables]
     for index, figure in enumerate(page.figures):

@@ -320,6 +320,6 @@ class ResultGrid:
 def _solver_axis(meta: Meta, data: xr.Dataset) -> Axis:
     keys = [str(label) for label in data["solver"].values.tolist()]
     oracle = [" ".join(meta.solvers[key].oracle) for key in keys]
-    names = [key + " (oracle)" * bool(given) for key, given in zip(keys, oracle, strict=True)]
+    names = list(map(meta.solver_name, keys))
     columns = {"solver": keys} | ({"oracle": oracle} if any(oracle) else {})
     return Axis("solver", "Solver", keys, names, columns)

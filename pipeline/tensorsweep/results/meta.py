@@ -87,6 +87,14 @@ class Precision(Model):
     within: float = Field(gt=0, allow_inf_nan=False, description="Half the interval's width.")
 
 
+class Origin(Model):
+    """Where a built-in solver comes from."""
+
+    citation: str
+    departure: str = ""
+    """How it differs from that source, if it is our variant."""
+
+
 class SolverInfo(Model):
     use: str
     axes: list[str]
@@ -158,8 +166,16 @@ class Meta(Model):
     """Parameter → its axis label, in mathtext."""
     style_slots: dict[str, int] = {}
     """A built-in solver's name → the number of its colour and marker."""
+    origins: dict[str, Origin] = {}
+    """By label, for the solvers that are built in."""
     figure_errors: dict[str, str] = {}
     """What could not be computed for the report → the exception."""
+
+    def solver_name(self, label: str, is_oracle: bool = False) -> str:
+        """The label as legends, tables and findings show it."""
+        marks = ["our variant"] * bool(label in self.origins and self.origins[label].departure)
+        marks += ["oracle"] * (is_oracle or bool(self.solvers[label].oracle))
+        return f"{label} ({', '.join(marks)})" if marks else label
 
     @property
     def in_rounds(self) -> bool:

@@ -33,8 +33,8 @@ def _oracle_chart(experiment: ResultGrid) -> Chart:
     metric, swept, solvers = experiment.headline, experiment.solver_axes, experiment.solvers
     info, summary = experiment.metrics[metric], best_settings(experiment, metric).summary
     names = [
-        f"{key} (oracle)" if any(experiment.varies(index, dim) for dim in swept) else name
-        for index, (key, name) in enumerate(experiment.solver_names.items())
+        experiment.meta.solver_name(key, any(experiment.varies(index, dim) for dim in swept))
+        for index, key in enumerate(solvers.keys)
     ]
     axes = {"solver": replace(solvers, names=names)}
     axes |= {dim: axis for dim, axis in experiment.grid.items() if dim not in swept}

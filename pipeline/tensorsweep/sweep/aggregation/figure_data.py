@@ -9,6 +9,7 @@ from itertools import count, product
 import pandas as pd
 import xarray as xr
 
+from tensorsweep.problems.origins import origins
 from tensorsweep.problems.registry import find_problem, problem_names, resolve
 from tensorsweep.problems.spec import Problem
 from tensorsweep.results.grid import ResultGrid
@@ -48,6 +49,7 @@ def with_figure_data(results: Results) -> Results:
         "labels": dict(problem.labels),
         "problem_figures": list(problem.figures),
         "style_slots": {k: slot for k, slot in _built_in_slots().items() if k in meta.solvers},
+        "origins": origins(meta, problem),
         "figure_errors": errors,
     }
     made = {name: group for name, group in groups.items() if group is not None}
