@@ -76,6 +76,7 @@ _CITATIONS = {
     **dict.fromkeys(("sparse_tucker", "auto", "kronecker_ridge"), _OURS),
     **dict.fromkeys(("lasso", "ridge", "svr", "logistic", "svm"), _SCIKIT_LEARN),
     **dict.fromkeys(("tucker_logistic", "tucker_svm"), f"tensorsweep itself; proposed in {_KWON}"),
+    "covariates_only": "A linear model of the covariates alone, which needs no citation",
     "rwf": "Zhang, Liang and Chi, A Nonconvex Approach for Phase Retrieval: Reshaped "
     "Wirtinger Flow "
     "and Incremental Algorithms (2017)",
