@@ -1,6 +1,6 @@
 """What every classifier shares: labels, class weights, folds and prediction."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from tensorsweep.errors import InputError
-from tensorsweep.solvers.parameters import count, positive
+from tensorsweep.solvers.parameters import count, is_auto, positive
 from tensorsweep.solvers.supervised.design import Design
 from tensorsweep.solvers.supervised.estimator import Fit, LinearModel, TensorEstimator, generator
-from tensorsweep.solvers.supervised.losses import LOGISTIC, Loss, Risk
+from tensorsweep.solvers.supervised.glm.linear import linear_fit, null_scores
+from tensorsweep.solvers.supervised.losses import LOGISTIC, Loss, Outcome, Risk
 from tensorsweep.solvers.supervised.validation import make_folds
 
 
@@ -21,16 +22,16 @@ class OneAgainstRest(ClassifierMixin, TensorEstimator):
 
     classes_: np.ndarray
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Any, covariates: Any = None) -> np.ndarray:
         """Scores: (samples,), positive for `classes_[1]`, or else (samples, classes)."""
-        scores = self._scores(self._new_data(X))
+        scores = self._scores(self._new_data(X), covariates)
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
-    def predict(self, X: Any) -> np.ndarray:
-        scores = self.decision_function(X)
+    def predict(self, X: Any, covariates: Any = None) -> np.ndarray:
+        scores = self.decision_function(X, covariates)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
 
-    def _scores(self, flat: np.ndarray) -> np.ndarray:
+    def _scores(self, flat: np.ndarray, covariates: Any) -> np.ndarray:
         """(samples, models)."""
         raise NotImplementedError
 
@@ -57,6 +58,12 @@ class LinearClassifier(OneAgainstRest, LinearModel):
     max_iter: int
     random_state: Any
     penalty_: Any
+    _softmax = False
+    """Whether several classes are fitted as one multinomial, and not each against the rest."""
+
+    @property
+    def _equalises(self) -> bool:  # type: ignore[override]
+        return is_auto(self.penalty)
 
     @property
     def _loss(self) -> Loss:
@@ -74,13 +81,13 @@ class LinearClassifier(OneAgainstRest, LinearModel):
                 f"class_weight must be balanced, or a weight for each label, not {given!r}"
             )
 
-    def _design(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> Design:
-        return Design(X, self._encode(y), groups)
+    def _design(self, X: np.ndarray, y: np.ndarray, groups: Any, basis: np.ndarray) -> Design:
+        return Design(X, self._encode(y), groups, basis)
 
     def _folds(self, design: Design) -> list[Design]:
         return list(make_folds(design, design.y, self.cv, generator(self.random_state)))
 
-    def _risks(self, design: Design) -> list[Risk]:
+    def _outcome(self, design: Design) -> Outcome:
         """Each model's training loss, under class weights of mean one."""
         labels, given = self.classes_.tolist(), self.class_weight
         weights = 1 / np.bincount(design.y) if given == "balanced" else np.ones(len(labels))
@@ -92,20 +99,21 @@ class LinearClassifier(OneAgainstRest, LinearModel):
                 raise InputError(f"class_weight names {unknown}, but the labels are {labels}")
             weights = np.array([given.get(key, 1.0) for key in keys])
         weights = weights[design.y] / weights[design.y].mean()
-        return [Risk(self._loss, signs, weights) for signs in self._signs(design.y)]
+        risks = [Risk(self._loss, signs, weights) for signs in self._signs(design.y)]
+        return Outcome(risks, self._softmax and len(risks) > 1)
 
     def _no_signal(self, design: Design) -> Fit:
-        self.penalty_, fits = np.inf, []
-        for risk in self._risks(design):
-            scores = risk.best_constant()
-            trace = [risk.value(scores) / design.n]
-            fits.append(Fit(np.zeros(design.shape), trace, intercept=scores[0]))
-        return stacked(fits)
+        self.penalty_, outcome = np.inf, self._outcome(design)
+        scores = null_scores(design, outcome)
+        loss = outcome.losses(scores).mean() / (1 if outcome.softmax else len(scores))
+        return linear_fit(design, np.zeros((len(scores), *design.shape)), scores, [loss])
 
-    def _scores(self, flat: np.ndarray) -> np.ndarray:
+    def _scores(self, flat: np.ndarray, covariates: Any) -> np.ndarray:
         # Weights of a wider type than the data would make numpy convert all of the data.
         weights = self.coef_.reshape(-1, flat.shape[1]).astype(flat.dtype)
-        return (flat @ weights.T).astype(np.float64) + self.intercept_
+        return (flat @ weights.T).astype(np.float64) + self._offsets(covariates, len(flat)).reshape(
+            len(flat), -1
+        )
 
 
 class LogisticClassifier(LinearClassifier):
@@ -113,23 +121,8 @@ class LogisticClassifier(LinearClassifier):
 
     _loss = LOGISTIC
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
         """Each class's probability: (samples, classes), with rows that sum to one."""
-        scores = self.decision_function(X)
+        scores = self.decision_function(X, covariates)
         odds = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-        return softmax(log_expit(odds), axis=1)
-
-
-def stacked(fits: Sequence[Fit]) -> Fit:
-    """The fits of each class against the rest as one, whose trace is their mean."""
-    if len(fits) == 1:
-        return fits[0]
-    length = max(len(fit.trace) for fit in fits)
-    traces = [np.pad(fit.trace, (0, length - len(fit.trace)), "edge") for fit in fits]
-    return Fit(
-        np.array([fit.coef for fit in fits]),
-        np.mean(traces, axis=0).tolist(),
-        trouble=next((fit.trouble for fit in fits if fit.trouble), None),
-        intercept=np.array([fit.intercept for fit in fits]),
-        n_iter=max(fit.n_iter or length for fit in fits),
-    )
+        return softmax(odds if self._softmax and scores.ndim > 1 else log_expit(odds), axis=1)

@@ -10,6 +10,7 @@ from scipy.linalg import norm, solve_triangular
 from sklearn.utils import assert_all_finite
 
 from tensorsweep.errors import InputError
+from tensorsweep.solvers.supervised.covariates import COLLINEAR, loadings
 
 CHUNK_ENTRIES = 1 << 16
 """The entries that are centred at a time, few enough to stay in the processor's cache."""
@@ -30,12 +31,23 @@ class Design:
 
     `order` is a shuffle that follows the samples' values, not their places in X. Subsamples and
     folds are drawn along it, so that no result depends on the order of the rows.
+
+    `covariates` is a centred basis of them, (samples, q). Centring then removes them as well.
     """
 
     y_mean, y_scale = 0.0, 1.0
+    gains: np.ndarray | float = 1.0
+    """What each entry of the user's samples was multiplied by to give X."""
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        groups: np.ndarray | None = None,
+        covariates: np.ndarray | None = None,
+    ) -> None:
         self.X, self.y, self.groups, self.shape = X, y, groups, X.shape[1:]
+        self.covariates = np.zeros((len(X), 0)) if covariates is None else covariates
         self.flat, self.eps = X.reshape(len(X), -1), float(np.finfo(X.dtype).eps)
         self.train, self.n = np.ones(len(X), bool), len(X)
         self._average = self.train / self.n
@@ -50,7 +62,32 @@ class Design:
         fold.train, fold.n = ~mask, int(np.sum(~mask))
         fold._average = fold.train / fold.n
         vars(fold).pop("mean", None)
+        vars(fold).pop("_regression", None)
         return fold
+
+    def subsample(self, count: int) -> Self:
+        """A view that trains on at most `count` samples."""
+        return self.holding_out(np.argsort(self.order) >= count)
+
+    def rescaled(self, gains: np.ndarray, overwrite: bool) -> Self:
+        """The design of X times `gains`, which is a copy unless X may be overwritten."""
+        X = np.multiply(self.X, gains.astype(self.X.dtype), out=self.X if overwrite else None)
+        design = type(self)(X, self.y, self.groups, self.covariates)
+        design.gains, design.y_mean, design.y_scale = gains, self.y_mean, self.y_scale
+        return design
+
+    @property
+    def targets(self) -> np.ndarray:
+        """y as columns for least squares: class codes become indicators, one for two classes."""
+        if self.y.dtype.kind == "f":
+            return self.y[:, None]
+        indicators = 1.0 * (self.y[:, None] == np.arange(self.y.max() + 1))
+        return indicators[:, 1:] if indicators.shape[1] == 2 else indicators
+
+    @property
+    def freedom(self) -> int:
+        """The independent training samples that centring leaves."""
+        return max(self.n - 1 - self.covariates.shape[1], 1)
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -67,8 +104,35 @@ class Design:
         return np.subtract(self.flat, self.mean, out=centred).reshape(self.X.shape)
 
     def centre(self, values: np.ndarray) -> np.ndarray:
-        """`values`, which has a row for each sample, less its mean over the training samples."""
-        return values - self._average @ values
+        """`values`, with a row a sample, less its training mean and its fit on the covariates."""
+        values = values - self._average @ values
+        if self.covariates.size:
+            centred, inverse = self._regression
+            values -= centred @ (inverse @ values)
+        return values
+
+    def centre_kernel(self, kernel: np.ndarray) -> np.ndarray:
+        """The training samples' inner products, `kernel`, as they would be after `centre`."""
+        for _ in range(2):
+            kernel = kernel - kernel.mean(axis=0)
+            if self.covariates.size:
+                centred, inverse = self._regression
+                kernel -= centred[self.train] @ (inverse[:, self.train] @ kernel)
+            kernel = kernel.T
+        return kernel
+
+    def covariate_effect(self) -> tuple[np.ndarray, np.ndarray]:
+        """Two matrices whose product is the flat samples' fit on the covariates."""
+        centred, inverse = self._regression
+        return centred, loadings(inverse.T, self.X)
+
+    @cached_property
+    def _regression(self) -> tuple[np.ndarray, np.ndarray]:
+        """The covariates less their training mean, and the map from values to their weights."""
+        centred = self.covariates - self._average @ self.covariates
+        left, values, right = np.linalg.svd(centred * self.train[:, None], full_matrices=False)
+        kept = values > COLLINEAR  # A fold may hold out every sample of some level.
+        return centred, (right[kept].T / values[kept]) @ left[:, kept].T
 
     def forward(self, coef: np.ndarray) -> np.ndarray:
         """A coef."""
@@ -82,12 +146,13 @@ class Design:
 
     def columns(self, index: np.ndarray | slice) -> np.ndarray:
         """Some columns of A."""
-        columns = self.flat[:, index].astype(np.float64, order="C")
-        columns -= self._average @ columns
+        columns = self.centre(self.flat[:, index].astype(np.float64, order="C", copy=False))
         return np.divide(columns, self.scale, out=columns)
 
-    def gram(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """The inner products among some rows of A, centred on their own mean."""
+    def gram(
+        self, rows: np.ndarray | slice = slice(None), gains: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The inner products among some rows of A times `gains`, centred on their own mean."""
         count, size = len(self.y[rows]), self.flat.shape[1]
         # Single precision is twice as fast, but loses the small eigenvalues that small data need.
         dtype = self.X.dtype if count * size > SMALL_DESIGN // 2 else np.float64
@@ -96,6 +161,8 @@ class Design:
             block = self.flat[rows, start : start + GRAM_COLUMNS].astype(dtype)
             block -= block.mean(axis=0)
             block /= float(self.scale)
+            if gains is not None:
+                block *= gains.ravel()[start : start + GRAM_COLUMNS]
             gram += block @ block.T
         return gram
 
@@ -107,7 +174,7 @@ class Design:
         """
         if self.flat.shape[1] <= self.n:
             return self.columns(slice(None)), lambda weights: weights.reshape(self.shape)
-        gram = self.gram()
+        gram = self.centre_kernel(self.gram()) if self.covariates.size else self.gram()
         gram.flat[:: self.n + 1] += max(4 * self.eps, 1e-12) * norm(gram, 1)
         root = np.linalg.cholesky(gram)
         return root, lambda weights: self.adjoint(solve_triangular(root.T, weights))

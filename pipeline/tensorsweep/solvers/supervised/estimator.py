@@ -4,7 +4,9 @@ A C-ordered float32 or float64 design is never copied. Any other is converted on
 """
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +16,8 @@ from sklearn.utils import Tags, assert_all_finite, check_random_state
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from tensorsweep.errors import DivergedError, InputError
+from tensorsweep.solvers.supervised.covariates import coded, learn_covariates
+from tensorsweep.solvers.supervised.units import equalising_gains
 
 _DESIGN: dict[str, Any] = {
     "allow_nd": True,
@@ -38,6 +42,14 @@ class Fit:
     """The prediction at the mean sample."""
     n_iter: int | None = None
     """The number of iterations, where `trace` does not have them all."""
+    covariate_coef: Any = 0.0
+    """The weights of the design's covariates, beside scores from which they have been removed."""
+    variance: np.ndarray | None = None
+    """The expected square of each entry's error, where the estimator can tell."""
+    held_out: np.ndarray | None = None
+    """Each sample's residual, had it been left out of the fit; NaN where that is not known."""
+    leverage: float = 0.0
+    """The share of those residuals' variance that is uncertainty about the coefficients."""
 
 
 class TensorEstimator(BaseEstimator):
@@ -78,12 +90,16 @@ class TensorEstimator(BaseEstimator):
 class LinearModel(TensorEstimator):
     """An estimator of the scores ⟨X_i, coef_⟩ + intercept_.
 
-    After `fit` it also has `n_iter_`, `converged_`, `trace_` (the training objective after each
-    iteration) and `chosen_` (the parameters that it chose for itself).
+    With covariates, the scores gain ⟨z_i, covariate_coef_⟩, where z_i holds the coded columns
+    `covariate_names_`. After `fit` it also has `n_iter_`, `converged_`, `trace_` (the training
+    objective after each iteration) and `chosen_` (the parameters that it chose for itself).
     """
 
-    def _design(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> Any:
-        """The `Design` that `_solve` works on."""
+    _equalises = False
+    """Whether rows in different units may be rescaled, which a given penalty rules out."""
+
+    def _design(self, X: np.ndarray, y: np.ndarray, groups: Any, basis: np.ndarray) -> Any:
+        """The `Design` that `_solve` works on, given a basis of the covariates."""
         raise NotImplementedError
 
     def _solve(self, design: Any) -> Fit:
@@ -93,37 +109,73 @@ class LinearModel(TensorEstimator):
         """The best fit that ignores X. It sets any attributes that `_solve` would."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def _covariate_weights(self, design: Any, fit: Fit, y: np.ndarray, basis: np.ndarray) -> Any:
+        """The weights of the covariates' basis, beside scores from which it has been removed."""
+        return design.y_scale * fit.covariate_coef
+
+    def _keep_uncertainty(self, design: Any, fit: Fit, X: np.ndarray, basis: np.ndarray) -> None:
+        """Set whatever intervals need."""
+
+    def fit(self, X: Any, y: Any, groups: Any = None, covariates: Any = None) -> Self:
         """Fit to X of shape (samples, *shape) and y of shape (samples,).
 
-        Samples with the same entry in `groups` stay together in any inner validation.
+        Samples with the same entry in `groups` stay together in any inner validation. `covariates`
+        is an array, a data frame or a mapping of columns, in which text is categorical.
         """
         X, y = self._training_data(X, y)
         if groups is not None and np.shape(groups) != y.shape:
             raise InputError(f"groups has shape {np.shape(groups)}, but there are {len(y)} samples")
-        design = self._design(X, y, None if groups is None else np.asarray(groups))
-        fit = self._solve(design) if design.scale and design.y_scale else self._no_signal(design)
+        self.covariates_, basis = learn_covariates(covariates, len(y))
+        design = self._design(X, y, None if groups is None else np.asarray(groups), basis)
+        varies = design.scale and design.y_scale
+        if varies and self._equalises and (gains := equalising_gains(design)) is not None:
+            design = design.rescaled(gains, overwrite=not np.may_share_memory(design.X, X))
+        fit = self._solve(design) if varies else self._no_signal(design)
 
         outputs = np.shape(fit.intercept)
         coef = fit.coef.reshape(*outputs, -1) * (design.y_scale / (design.scale or 1.0))
-        self.coef_ = coef.reshape(*outputs, *self.shape_)
         self.intercept_ = design.y_mean + design.y_scale * fit.intercept - coef @ design.mean
+        coef *= np.ravel(design.gains)
+        self.coef_ = coef.reshape(*outputs, *self.shape_)
+        self.covariate_coef_, self.covariate_names_ = np.zeros((*outputs, 0)), []
+        if self.covariates_ is not None:
+            shared = np.einsum("ij,...j->...i", X.reshape(len(X), -1), coef) @ basis
+            weights = self._covariate_weights(design, fit, y, basis) - shared
+            self.covariate_coef_ = weights @ self.covariates_.whitener.T
+            self.covariate_names_ = self.covariates_.names
+            self.intercept_ = self.intercept_ - self.covariate_coef_ @ self.covariates_.mean
         if not np.isfinite(self.intercept_).all():
             raise DivergedError(f"{type(self).__name__} left the finite numbers")
+        self._keep_uncertainty(design, fit, X, basis)
         self.trace_, self.chosen_ = np.array(fit.trace) * design.y_scale**2, fit.chosen
+        if np.ndim(design.gains):
+            self.chosen_["units"] = "equalised"
         self.n_iter_, self.converged_ = fit.n_iter or len(fit.trace), fit.trouble is None
         if fit.trouble:
             message = f"{type(self).__name__} did not converge: {fit.trouble}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
+    def _offsets(self, covariates: Any, n: int) -> Any:
+        """The part of n samples' scores that does not come from X."""
+        return self.intercept_ + coded(self.covariates_, covariates, n) @ self.covariate_coef_.T
 
-def fit_with_groups(estimator: Any, X: np.ndarray, y: np.ndarray, groups: Any) -> None:
+
+def fit_with_groups(
+    estimator: Any, X: np.ndarray, y: np.ndarray, groups: Any, covariates: Any = None
+) -> None:
     """Fit, and pass `groups` on if the estimator can use them in its own validation."""
+    options = {} if covariates is None else {"covariates": covariates}
     if groups is not None and has_fit_parameter(estimator, "groups"):
-        estimator.fit(X, y, groups=groups)
-    else:
-        estimator.fit(X, y)
+        options["groups"] = groups
+    estimator.fit(X, y, **options)
+
+
+def with_covariates(method: Callable[..., Any], X: np.ndarray, covariates: Any) -> Any:
+    """`method(X)`, with the covariates if there are any and it takes them."""
+    if covariates is not None and "covariates" in signature(method).parameters:
+        return method(X, covariates=covariates)
+    return method(X)
 
 
 def generator(random_state: Any) -> np.random.Generator:

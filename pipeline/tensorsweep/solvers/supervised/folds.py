@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from hashlib import blake2b
 
 import numpy as np
 
@@ -9,6 +10,8 @@ LEAST_TRAINING_SHARE = 0.25
 """A fit to a smaller share of the samples says little about the fit to all of them."""
 LEAST_HELD_OUT_SHARE = 0.1
 """Folds of whole groups must together hold out this share, or a few samples would decide."""
+PROBED_ENTRIES = 64
+"""Samples that differ in this many entries are distinct, which spares hashing them in full."""
 
 
 def held_out_masks(
@@ -75,3 +78,19 @@ def deal_groups(
             part[index] = np.lexsort((sizes, fullness, sizes > 0))[0]
         filled[part[index]] += weight
     return part[group]
+
+
+def first_twins(X: np.ndarray, covariates: np.ndarray) -> np.ndarray | None:
+    """For each sample the first that equals it, covariates included; None if nothing repeats.
+
+    Among n samples of p random signs two coincide with probability n² / 2^p, and such repeats are
+    independent draws. They are therefore ignored where that probability is above 2⁻²⁰.
+    """
+    flat = X.reshape(len(X), -1)
+    probe = flat[:, :: max(flat.shape[1] // PROBED_ENTRIES, 1)]
+    if flat.shape[1] < 2 * np.log2(len(X)) + 20 or len({row.tobytes() for row in probe}) == len(X):
+        return None
+    first: dict[bytes, int] = {}
+    keys = (blake2b(x.data).digest() + z.tobytes() for x, z in zip(flat, covariates, strict=True))
+    twins = np.array([first.setdefault(key, index) for index, key in enumerate(keys)])
+    return None if len(first) == len(X) else twins

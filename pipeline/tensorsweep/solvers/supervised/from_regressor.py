@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.base import clone
 
 from tensorsweep.errors import InputError
+from tensorsweep.solvers.supervised.adjusted import taking_covariates
 from tensorsweep.solvers.supervised.classifier import OneAgainstRest
-from tensorsweep.solvers.supervised.estimator import check_finite, fit_with_groups
+from tensorsweep.solvers.supervised.estimator import check_finite, fit_with_groups, with_covariates
 
 
 class RegressionClassifier(OneAgainstRest):
@@ -29,21 +30,24 @@ class RegressionClassifier(OneAgainstRest):
         if hasattr(self.regressor, "check_shape"):
             self.regressor.check_shape(shape)
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, covariates: Any = None) -> Self:
         """Fit to X of shape (samples, *shape) and labels y of any type."""
         X, y = self._training_data(X, y)
         check_finite(X)
         signs = self._signs(self._encode(y))
         self.thresholds_ = signs.mean(axis=1) * bool(self.balanced)
-        self.regressors_ = [clone(self.regressor, safe=False) for _ in signs]
+        copies = (clone(self.regressor, safe=False) for _ in signs)
+        self.regressors_ = [taking_covariates(copy, covariates) for copy in copies]
         for regressor, targets in zip(self.regressors_, signs, strict=True):
-            fit_with_groups(regressor, X, targets, groups)
+            fit_with_groups(regressor, X, targets, groups, covariates)
         self._adopt_results()
         return self
 
-    def _scores(self, flat: np.ndarray) -> np.ndarray:
+    def _scores(self, flat: np.ndarray, covariates: Any) -> np.ndarray:
         X = flat.reshape(len(flat), *self.shape_)
-        predictions = [np.ravel(regressor.predict(X)) for regressor in self.regressors_]
+        predictions = [
+            np.ravel(with_covariates(r.predict, X, covariates)) for r in self.regressors_
+        ]
         if len(predictions[0]) != len(X):
             name = type(self.regressor).__name__
             raise InputError(

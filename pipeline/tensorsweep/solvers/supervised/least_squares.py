@@ -19,9 +19,15 @@ class LeastSquares(Design):
     A's entries have variance 1/n, so that AᵀA is near the identity for an independent design.
     """
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        groups: np.ndarray | None = None,
+        covariates: np.ndarray | None = None,
+    ) -> None:
         self.y_mean, self.y_scale = float(y.mean()), float(y.std()) if np.ptp(y) else 0.0
-        super().__init__(X, (y - self.y_mean) / (self.y_scale or 1.0), groups)
+        super().__init__(X, (y - self.y_mean) / (self.y_scale or 1.0), groups, covariates)
         self.scale *= np.sqrt(self.n)
 
     def holding_out(self, mask: np.ndarray) -> Self:

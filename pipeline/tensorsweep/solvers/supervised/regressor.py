@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from tensorsweep.solvers.supervised.estimator import Fit, LinearModel
+from tensorsweep.solvers.supervised.covariates import Rotation
+from tensorsweep.solvers.supervised.estimator import Fit, LinearModel, check_finite
 from tensorsweep.solvers.supervised.least_squares import LeastSquares
 from tensorsweep.solvers.supervised.validation import make_folds
 
@@ -17,13 +18,22 @@ ENOUGH_HELD_OUT = 200
 class LinearRegressor(RegressorMixin, LinearModel):
     """An estimator of y = ⟨X, coef_⟩ + intercept_."""
 
-    def predict(self, X: Any) -> np.ndarray:
-        """⟨X_i, coef_⟩ + intercept_ for each sample."""
+    def predict(self, X: Any, covariates: Any = None) -> np.ndarray:
+        """⟨X_i, coef_⟩ + intercept_ for each sample, plus the effect of any covariates."""
+        flat = self._new_data(X)
         # einsum accumulates float32 samples in float64 without converting them all at once.
-        return np.einsum("ij,j->i", self._new_data(X), self.coef_.ravel()) + self.intercept_
+        return np.einsum("ij,j->i", flat, self.coef_.ravel()) + self._offsets(covariates, len(flat))
 
-    def _design(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> LeastSquares:
-        return LeastSquares(X, y.astype(np.float64), groups)
+    def _design(self, X: np.ndarray, y: np.ndarray, groups: Any, basis: np.ndarray) -> LeastSquares:
+        y = y.astype(np.float64)
+        if basis.size:
+            check_finite(X)
+            rotate = Rotation(basis, y)
+            X, y, groups = rotate(X), rotate(y), None if groups is None else groups[rotate.kept]
+        return LeastSquares(X, y, groups)
+
+    def _covariate_weights(self, design: Any, fit: Fit, y: np.ndarray, basis: np.ndarray) -> Any:
+        return y.astype(np.float64) @ basis
 
     def _no_signal(self, design: LeastSquares) -> Fit:
         return Fit(np.zeros(design.shape), [1.0])

@@ -30,6 +30,15 @@ def make_folds(
     return (design.holding_out(mask[places]) for mask in masks)
 
 
+def when_held_out(folds: Sequence[Fold], values: Iterable[np.ndarray]) -> np.ndarray:
+    """Each sample's row of `values` in the fold that holds it out, or NaN if none does."""
+    parts = list(values)
+    found = np.full(parts[0].shape, np.nan)
+    for fold, part in zip(folds, parts, strict=True):
+        found[~fold.train] = part[~fold.train]
+    return found
+
+
 class CrossValidation(Search[Any, list[Any]]):
     """A search in which a candidate is one model for each fold.
 

@@ -12,7 +12,12 @@ from scipy.linalg.lapack import dposv
 
 from tensorsweep.algebra.tensor import mode_dot, unfold
 from tensorsweep.solvers.supervised.bayesian.gibbs import draw_coupled_rows, slab_variance
-from tensorsweep.solvers.supervised.bayesian.posterior import NOISE_FREE, Chain, Posterior
+from tensorsweep.solvers.supervised.bayesian.posterior import (
+    MOST_LEVERAGE,
+    NOISE_FREE,
+    Chain,
+    Posterior,
+)
 from tensorsweep.solvers.supervised.least_squares import LeastSquares
 
 REFIT_SWEEPS, REFIT_GAIN = 20, 0.1
@@ -27,7 +32,7 @@ def sample_exactly(
     residual = y - design.forward(chain.tensor())
     noise, variance = np.clip(residual @ residual / n, floor, 1), energy / chain.core.size
     burn, trace, noises, fitted = sweeps // 3, [], [], []
-    mean, active = np.zeros(design.shape), np.zeros(chain.padded.shape[:2])
+    (mean, square), active = np.zeros((2, *design.shape)), np.zeros(chain.padded.shape[:2])
     for sweep in range(sweeps):
         for mode, features in _features(design, chain):
             features /= np.sqrt(noise)
@@ -50,11 +55,14 @@ def sample_exactly(
         noise = max(n * trace[-1] / rng.chisquare(n - 1), floor)
         variance = (core @ core + energy / core.size) / rng.chisquare(core.size + 1)
         if sweep >= burn:
-            mean += chain.tensor() / (sweeps - burn)
+            tensor = chain.tensor()
+            mean += tensor / (sweeps - burn)
+            square += tensor**2 / (sweeps - burn)
             active += chain.padded.any(axis=2) / (sweeps - burn)
             fitted.append(prediction)
             noises.append(noise)
-    leverage = min(np.var(fitted, axis=0).mean() / np.mean(noises), 0.99)
+    leverages = np.var(fitted, axis=0) / np.mean(noises)
+    leverage = min(leverages.mean(), 0.99)
     early, late = np.array_split(np.array(noises), 2)
     return Posterior(
         mean,
@@ -64,6 +72,9 @@ def sample_exactly(
         explained=float(np.mean(fitted, axis=0).var()),
         trace=trace,
         converged=len(late) > 0 and bool(early.mean() < 2 * late.mean() or late[-1] < NOISE_FREE),
+        square=square,
+        held_out=(y - np.mean(fitted, axis=0))
+        / (1 - np.minimum(leverages, max(leverage, MOST_LEVERAGE))),
     )
 
 

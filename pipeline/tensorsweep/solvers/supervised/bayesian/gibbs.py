@@ -237,14 +237,15 @@ def denoise(
     weights: np.ndarray,
     variance: float,
     sweeps: int,
-) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Advance a chain for B, given W = B + unit white noise and the core's prior `variance`.
 
     `fibres[k]` is W, flat, with its modes rotated so that k is last. `factors` (padded to one
     array) and `weights` are updated in place. Returns the new flat core, and averages over the
-    sweeps: of B, of ‖B‖², and of whether each row is non-zero. Only active rows are ever read.
+    sweeps: of B, of its squares, and of whether each row is non-zero. Only active rows are read.
     """
-    mean, active, square = np.zeros(fibres.shape[1]), np.zeros(factors.shape[:2]), 0.0
+    mean, square = np.zeros(fibres.shape[1]), np.zeros(fibres.shape[1])
+    active = np.zeros(factors.shape[:2])
     for sweep in range(-(sweeps // 10), sweeps):
         for mode in range(len(shape)):
             size = shape[mode]
@@ -265,7 +266,7 @@ def denoise(
             for i in range(len(places)):
                 for j in range(len(rows)):
                     mean[places[i] * size + rows[j]] += block[i, j] / sweeps
-                    square += block[i, j] ** 2 / sweeps
+                    square[places[i] * size + rows[j]] += block[i, j] ** 2 / sweeps
         contracted = np.dot(observed, factors[-1, :size, : ranks[-1]].copy()).ravel()
         core = _draw_core(rng, contracted, factors, ranks, variance)
     return core, mean, square, active

@@ -88,16 +88,15 @@ def pass_messages(
         chain.set_core(tau * core)
         estimate = tau * mean.reshape(shape)
         # The divergence of a posterior mean is the posterior variance.
-        leverage = float(np.clip((square - mean @ mean) / n, 0, 1))
+        leverage = float(np.clip((square.sum() - mean @ mean) / n, 0, 1))
         z = view.y - view.forward(estimate) + leverage * z
 
         errors.append(float(z @ z) / n)
         if not errors[-1] < UNSTABLE:
             return None
         rows = [active[mode, :size] for mode, size in enumerate(shape)]
-        latest = Posterior(
-            estimate, rows, errors[-1], leverage, tau**2 * (mean @ mean) / n, errors, True
-        )
+        explained, square = tau**2 * (mean @ mean) / n, tau**2 * square.reshape(shape)
+        latest = Posterior(estimate, rows, errors[-1], leverage, explained, errors, True, square, z)
         recent = [*recent, latest][-POOLED_ROUNDS:]
         patience = LEAST_PATIENCE + round((MOST_PATIENCE - LEAST_PATIENCE) * leverage)
         if errors[-1] < NOISE_FREE:
@@ -116,6 +115,9 @@ def _pool(runs: list[Posterior]) -> Posterior:
     rows = zip(*(run.probabilities for run in runs), strict=True)
     error, leverage, explained = np.mean([(r.error, r.leverage, r.explained) for r in runs], axis=0)
     probabilities = [np.mean(mode, axis=0) for mode in rows]
+    square = np.mean([run.square for run in runs], axis=0)
+    held_out = np.mean([run.held_out for run in runs], axis=0)
+    trace = runs[-1].trace
     return Posterior(
-        mean, probabilities, error, leverage, explained * agreement, runs[-1].trace, True
+        mean, probabilities, error, leverage, explained * agreement, trace, True, square, held_out
     )

@@ -70,6 +70,14 @@ class Posterior:
     """The variance of the predictions."""
     trace: list[float]
     converged: bool
+    square: np.ndarray
+    """The mean of each entry's square."""
+    held_out: np.ndarray
+    """Each sample's estimated residual, had it been left out."""
+
+    def squared_error(self, coef: np.ndarray) -> np.ndarray:
+        """The expected square of each entry's distance from `coef`."""
+        return np.maximum(self.square - self.mean**2, 0) + (self.mean - coef) ** 2
 
     @property
     def noise(self) -> float:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from math import prod
 from typing import Any
 
@@ -13,10 +13,11 @@ from sklearn.svm import LinearSVC
 
 from tensorsweep.solvers.parameters import is_auto
 from tensorsweep.solvers.search import PATIENCE
-from tensorsweep.solvers.supervised.classifier import LinearClassifier, LogisticClassifier, stacked
+from tensorsweep.solvers.supervised.classifier import LinearClassifier, LogisticClassifier
 from tensorsweep.solvers.supervised.design import Design
 from tensorsweep.solvers.supervised.estimator import Fit
-from tensorsweep.solvers.supervised.losses import Risk, hinge
+from tensorsweep.solvers.supervised.glm.linear import fit_linear, linear_fit, null_scores
+from tensorsweep.solvers.supervised.losses import Loss, Outcome, hinge
 from tensorsweep.solvers.supervised.validation import choose_penalty
 
 SCORE_VARIANCES = np.r_[1e-3, np.logspace(-1, 6, 15)]
@@ -27,11 +28,15 @@ PLATEAU = 0.02
 """The loss stays about this flat between the penalties that suit entries of different scales."""
 VALIDATION_ITERATIONS = 300
 """Fits on folds stop here. Only penalties far too weak to be chosen need more."""
+LEAST_WIDTH = 0.01
+"""The corner of the hinge in a Newton fit, which then is within 0.007 of the hinge itself."""
 
 
 @dataclass(repr=False, eq=False)
 class FlatClassifier(LinearClassifier):
     """A baseline that ignores the samples' shape.
+
+    scikit-learn cannot leave covariates unpenalised, so with them the fit is by Newton's method.
 
     Parameters
     ----------
@@ -54,42 +59,70 @@ class FlatClassifier(LinearClassifier):
         raise NotImplementedError
 
     def _solve(self, design: Design) -> Fit:
-        (features, to_coef), risks = design.compact(), self._risks(design)
+        (features, to_coef), outcome = design.compact(), self._outcome(design)
+        if is_auto(self.penalty):
+            self.penalty_ = self._choose_penalty(design, features, outcome, self._folds(design))
+        else:
+            self.penalty_ = float(self.penalty)
+        path = self._path(design, features, outcome, [self.penalty_], self.max_iter)
+        weights, scores, steps = next(path)
+        objective = outcome.losses(scores).mean() + self.penalty_ / 2 * np.vdot(weights, weights)
+        coef = np.array([to_coef(row) for row in weights])
+        fit = linear_fit(design, coef, scores, [objective / len(coef)])
+        fit.n_iter = steps
+        fit.trouble = f"it took {steps} steps; raise max_iter" if steps >= self.max_iter else None
+        fit.chosen = {"penalty": self.penalty_} if is_auto(self.penalty) else {}
+        return fit
 
-        def path(risk: Risk, rows: np.ndarray, penalties: Any, max_iter: int) -> Iterator[Any]:
-            model = self._model().set_params(max_iter=max_iter)
+    def validated(
+        self, design: Design, outcome: Outcome, folds: list[Design]
+    ) -> tuple[Fit, list[np.ndarray]]:
+        """The fit at the best penalty, and each fold's W at that penalty."""
+        features, to_coef = design.compact()
+        penalty, coefs = self._choose_penalty(design, features, outcome, folds), []
+        for fold in design, *folds:
+            training = outcome.reweighted(fold.train)
+            path = self._path(design, features, training, [penalty], VALIDATION_ITERATIONS)
+            coefs.append(np.array([to_coef(row) for row in next(path)[0]]))
+        return Fit(coefs[0], []), coefs[1:]
+
+    def _choose_penalty(
+        self, design: Design, features: np.ndarray, outcome: Outcome, folds: list[Design]
+    ) -> float:
+        penalties = prod(design.shape) / design.n / SCORE_VARIANCES
+
+        def losses(fold: Design) -> Iterator[np.ndarray]:
+            training = outcome.reweighted(fold.train)
+            yield outcome.losses(null_scores(design, training))
+            most = min(self.max_iter, VALIDATION_ITERATIONS)
+            for _, scores, _ in self._path(design, features, training, penalties[1:], most):
+                yield outcome.losses(scores)
+
+        options = {"floor": self._loss.separated(design.n), "plateau": PLATEAU}
+        return choose_penalty(folds, penalties, losses, PATIENCE, **options)
+
+    def _path(
+        self, design: Design, features: np.ndarray, outcome: Outcome, penalties: Any, max_iter: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
+        """At each penalty in turn: each model's weights, its scores, and the most steps taken."""
+        if design.covariates.size:
+            loss = Loss(self._loss.corner, max(self._loss.width, LEAST_WIDTH))
+            outcome = Outcome([replace(risk, loss=loss) for risk in outcome.risks])
             for penalty in penalties:
+                yield *fit_linear(features, outcome, penalty * design.n, design.covariates), 1
+            return
+        models = [self._model().set_params(max_iter=max_iter) for _ in outcome.risks]
+        rows = outcome.risks[0].weights > 0
+        for penalty in penalties:
+            for model, risk in zip(models, outcome.risks, strict=True):
                 model.C = 1 / (penalty * design.n)
                 # liblinear penalises the intercept, as the weight of a constant of this size.
                 model.intercept_scaling = max(prod(design.shape), FREE_INTERCEPT * penalty) ** 0.5
                 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                    model.fit(features[rows], risk.signs[rows], sample_weight=risk.weights[rows])
-                yield model, risk.losses(features @ model.coef_[0] + model.intercept_)
-
-        def losses(fold: Design) -> Iterator[np.ndarray]:
-            most = min(self.max_iter, VALIDATION_ITERATIONS)
-            yield np.sum([r.losses(r.reweighted(fold.train).best_constant()) for r in risks], 0)
-            paths = [path(risk, fold.train, penalties[1:], most) for risk in risks]
-            for fits in zip(*paths, strict=True):
-                yield np.sum([part for _, part in fits], axis=0)
-
-        if is_auto(self.penalty):
-            penalties = prod(design.shape) / design.n / SCORE_VARIANCES
-            options = {"floor": self._loss.separated(design.n), "plateau": PLATEAU}
-            folds = self._folds(design)
-            self.penalty_ = choose_penalty(folds, penalties, losses, PATIENCE, **options)
-        else:
-            self.penalty_ = float(self.penalty)
-        fits = []
-        for risk in risks:
-            model, parts = next(path(risk, design.train, [self.penalty_], self.max_iter))
-            weights, steps = model.coef_[0], int(np.max(model.n_iter_))
-            objective = parts.mean() + self.penalty_ / 2 * weights @ weights
-            trouble = f"it took {steps} steps; raise max_iter" if steps >= self.max_iter else None
-            fits.append(Fit(to_coef(weights), [objective], trouble, {}, model.intercept_[0], steps))
-        fit = stacked(fits)
-        fit.chosen = {"penalty": self.penalty_} if is_auto(self.penalty) else {}
-        return fit
+                    model.fit(features[rows], risk.targets[rows], sample_weight=risk.weights[rows])
+            weights = np.vstack([model.coef_ for model in models])
+            scores = weights @ features.T + [model.intercept_ for model in models]
+            yield weights, scores, max(int(np.max(model.n_iter_)) for model in models)
 
 
 class FlatLogistic(LogisticClassifier, FlatClassifier):

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
 from tensorsweep.solvers.parameters import count, is_auto, positive
+from tensorsweep.solvers.supervised.design import Design
 from tensorsweep.solvers.supervised.estimator import Fit
 from tensorsweep.solvers.supervised.least_squares import LeastSquares
 from tensorsweep.solvers.supervised.regressor import LinearRegressor
@@ -59,7 +60,7 @@ class Lasso(LinearRegressor):
 
         def errors(fold: LeastSquares) -> Iterator[np.ndarray]:
             yield fold.y**2
-            yield from (fold.squared_errors(fit.coef) for fit in self._path(fold, alphas[1:]))
+            yield from (fold.squared_errors(fit.coef) for fit in self.path(fold, alphas[1:]))
 
         if is_auto(self.alpha):
             alpha = choose_penalty(
@@ -67,11 +68,11 @@ class Lasso(LinearRegressor):
             )
         else:
             alpha = float(self.alpha) / unit
-        *_, fit = self._path(design, np.append(alphas[alphas > alpha][::2], alpha))
+        *_, fit = self.path(design, np.append(alphas[alphas > alpha][::2], alpha))
         fit.chosen = {"alpha": float(alpha * unit)} if is_auto(self.alpha) else {}
         return fit
 
-    def _path(self, design: LeastSquares, alphas: np.ndarray) -> Iterator[Fit]:
+    def path(self, design: Design, alphas: np.ndarray) -> Iterator[Fit]:
         """The fit at each penalty in turn, each starting from the one before."""
         coef, y, trace = np.zeros(design.flat.shape[1]), design.y[design.train], [1.0]
         gradient = np.abs(design.adjoint(design.y)).ravel() / design.n

@@ -1,1 +1,1 @@
-"""Low-rank classifiers, by alternating Newton steps."""
+"""Generalised linear models of low rank, by alternating Newton steps."""

@@ -1,30 +1,31 @@
-"""The alternating loop behind every low-rank classifier.
+"""The alternating loop behind every low-rank generalised linear model.
 
 For standardised samples X_i, a risk R of their scores, and the blocks of a low-rank W:
 
-    minimise  R(⟨W, X_i⟩ + b) + λ/2 Σ ‖block‖² + μ Σ ‖block‖₁
+    minimise  R(⟨W, X_i⟩ + ⟨γ, z_i⟩ + b) + λ/2 Σ ‖block‖² + μ Σ ‖block‖₁
 
 This is Algorithm 1 of Kwon's thesis, with one Newton step for each block in place of a full
 minimisation.
 
-1. Start from a low-rank approximation of the difference of the class means.
+1. Start from a low-rank approximation of Σ y_i X_i, the difference of the class means.
 2. For each block, contract the samples with the other blocks and take one Newton step.
 3. Rebalance the blocks, which lowers the penalty and leaves W alone.
 4. Unless λ is given, set it in proportion to (effective number of parameters) / Σ ‖block‖².
-   This is MacKay's update, which seeks the Gaussian prior that makes the labels most likely.
+   This is MacKay's update, which seeks the Gaussian prior that makes the outcomes most likely.
 5. Repeat from 2 until neither the objective nor λ moves.
+
+Several classes have a W each, and take their steps in turn under one λ.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tensorsweep.errors import DivergedError
 from tensorsweep.solvers.supervised.design import Design
-from tensorsweep.solvers.supervised.estimator import Fit
 from tensorsweep.solvers.supervised.glm.newton import newton_step
 from tensorsweep.solvers.supervised.glm.structure import Penalty, Structure
-from tensorsweep.solvers.supervised.losses import Risk
+from tensorsweep.solvers.supervised.losses import EXACT_LOSS, Outcome, Risk
 
 MACKAY_FACTOR = 1.5
 """MacKay's update rests on a Gaussian approximation, and penalises too little on few samples."""
@@ -42,9 +43,20 @@ PROBE_SAMPLES = 64
 """Enough samples to tell the median of a spectrum."""
 
 
+class Solution(NamedTuple):
+    coef: np.ndarray
+    """(outputs, *shape)."""
+    scores: np.ndarray
+    """(outputs, samples), with the intercept and the covariates' effect."""
+    penalty: float
+    """λ on the mean loss, whether it was given or not."""
+    trace: list[float]
+    converged: bool
+
+
 def spectral_start(design: Design, risk: Risk, kind: type[Structure], rank: Any) -> Structure:
     """Step 1, scaled so that the scores have variance 1."""
-    centred = risk.signs - np.average(risk.signs, weights=risk.weights)
+    centred = risk.targets - np.average(risk.targets, weights=risk.weights)
     contrast = design.adjoint(risk.weights * centred)
     structure = kind.approximating(contrast / (np.linalg.norm(contrast) or 1.0), rank)
     structure.blocks[-1] /= design.forward(structure.tensor()).std() or 1.0
@@ -54,58 +66,62 @@ def spectral_start(design: Design, risk: Risk, kind: type[Structure], rank: Any)
 
 def alternate(
     design: Design,
-    risk: Risk,
-    structure: Structure,
+    outcome: Outcome,
+    structures: list[Structure],
     penalty: float | None,
     l1: float,
     max_iter: int,
     tol: float,
-) -> Fit:
-    """Steps 2 to 5, from `structure`. The fit's `chosen` holds λ, whether it was given or not.
+) -> Solution:
+    """Steps 2 to 5, from a structure for each output. `penalty` and `l1` are on the mean loss."""
+    first = outcome.risks[0]
+    total = first.weights.sum()
+    scores = np.array([design.forward(s.tensor()) + first.first_score() for s in structures])
 
-    `penalty` and `l1` are λ and μ on the mean loss.
-    """
-    total, scores = risk.weights.sum(), design.forward(structure.tensor())
-
-    def sweep(risk: Risk, penalty: Penalty) -> float:
-        """Steps 2 and 3. Returns the effective number of parameters."""
-        nonlocal scores
+    def sweep(outcome: Outcome, penalty: Penalty) -> float:
+        """Steps 2 and 3. Returns the effective number of parameters, times the dispersion."""
         freedom = 0.0
-        for k, features in enumerate(structure.designs(design.single_precision)):
-            features *= 1 / design.scale
-            step = newton_step(features, structure.blocks[k], scores, risk, penalty)
-            structure.blocks[k], scores, freedom = step.block, step.scores, freedom + step.freedom
-        structure.balance(penalty)
-        return freedom
+        for output, structure in enumerate(structures):
+            risk = outcome.given(output, scores)
+            for k, features in enumerate(structure.designs(design.single_precision)):
+                features *= 1 / design.scale
+                structure.blocks[k], scores[output], used = newton_step(
+                    features, structure.blocks[k], scores[output], risk, penalty, design.covariates
+                )
+                freedom += used
+            structure.balance(penalty)
+        return freedom * first.dispersion(scores[0], freedom)
 
-    l2, warm_up = _first_penalty(design, structure, total)
+    def objective(outcome: Outcome, penalty: Penalty) -> float:
+        blocks = (block for structure in structures for block in structure.blocks)
+        return float(outcome.losses(scores).sum()) + sum(map(penalty.value, blocks))
+
+    l2, warm_up = min(_first_penalty(design, structure, total) for structure in structures)
     for _ in range(warm_up):
-        freedom = sweep(risk.at_sweep(0), Penalty(l2))
-    l2 = _mackay_update(l2, freedom, structure) if penalty is None else penalty * total
+        freedom = sweep(outcome.at_sweep(0), Penalty(l2))
+    l2 = _mackay_update(l2, freedom, structures) if penalty is None else penalty * total
 
     trace: list[float] = []
-    trouble = None
     for count in range(1, max_iter + 1):
-        smoothed, current = risk.at_sweep(count), Penalty(l2, l1 * total)
-        before = smoothed.value(scores) + sum(map(current.value, structure.blocks))
+        smoothed, current = outcome.at_sweep(count), Penalty(l2, l1 * total)
+        before = objective(smoothed, current)
         freedom = sweep(smoothed, current)
-        after = smoothed.value(scores) + sum(map(current.value, structure.blocks))
+        after = objective(smoothed, current)
         if not np.isfinite(after):
             raise DivergedError("the objective is no longer finite; rescale X or raise the penalty")
-        trace.append(after / total)
+        trace.append(after / total / (1 if outcome.softmax else len(structures)))
         if penalty is None and count < ADAPTIVE_SWEEPS:
-            l2 = _mackay_update(l2, freedom, structure)
-        if l2 == current.l2 and smoothed.loss == risk.loss and before - after <= tol * after:
+            l2 = _mackay_update(l2, freedom, structures)
+        still = before - after <= tol * after + EXACT_LOSS * total
+        if converged := bool(l2 == current.l2 and outcome.is_sharp(count) and still):
             break
-    else:
-        trouble = f"it still moved after {max_iter} sweeps; raise max_iter or the penalty"
-    chosen = {"penalty": float(current.l2 / total)}
-    return Fit(structure.tensor(), trace, trouble, chosen, intercept=scores.mean())
+    coef = np.array([structure.tensor() for structure in structures])
+    return Solution(coef, scores, float(current.l2 / total), trace, converged)
 
 
-def _mackay_update(l2: float, freedom: float, structure: Structure) -> float:
+def _mackay_update(l2: float, freedom: float, structures: list[Structure]) -> float:
     """Step 4. λ stays as it is when it is nearly right, or W has vanished."""
-    norm = structure.squared_norm()
+    norm = sum(structure.squared_norm() for structure in structures)
     if min(freedom, norm) < 1e-9 or abs(MACKAY_FACTOR * freedom / norm - l2) <= PENALTY_TOL * l2:
         return l2
     return MACKAY_FACTOR * freedom / norm

@@ -8,14 +8,15 @@ import numpy as np
 
 from tensorsweep.solvers.parameters import count, is_auto, positive
 from tensorsweep.solvers.search import clearly_better
-from tensorsweep.solvers.supervised.classifier import LinearClassifier, LogisticClassifier, stacked
+from tensorsweep.solvers.supervised.classifier import LinearClassifier, LogisticClassifier
 from tensorsweep.solvers.supervised.design import Design
 from tensorsweep.solvers.supervised.estimator import Fit, generator
-from tensorsweep.solvers.supervised.glm.alternating import alternate, spectral_start
+from tensorsweep.solvers.supervised.glm.alternating import Solution, alternate, spectral_start
 from tensorsweep.solvers.supervised.glm.cp import CPStructure
+from tensorsweep.solvers.supervised.glm.linear import linear_fit, null_scores
 from tensorsweep.solvers.supervised.glm.structure import Shape, Structure
 from tensorsweep.solvers.supervised.glm.tucker import TuckerStructure
-from tensorsweep.solvers.supervised.losses import Loss, Risk, hinge
+from tensorsweep.solvers.supervised.losses import Loss, Outcome, hinge
 from tensorsweep.solvers.supervised.validation import CrossValidation
 
 VALIDATION_TOL = 1e-3
@@ -74,9 +75,9 @@ class LowRankClassifier(LinearClassifier):
             count("rank", entry)
         return self._structure.checked_rank(1, (*shape, 1))
 
-    def _design(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> Design:
+    def _design(self, X: np.ndarray, y: np.ndarray, groups: Any, basis: np.ndarray) -> Design:
         """A vector is fitted as a matrix of one column, whose rank is one whatever was asked."""
-        return super()._design(X if X.ndim > 2 else X[:, :, None], y, groups)
+        return super()._design(X if X.ndim > 2 else X[:, :, None], y, groups, basis)
 
     def _no_signal(self, design: Design) -> Fit:
         fit = super()._no_signal(design)
@@ -86,65 +87,79 @@ class LowRankClassifier(LinearClassifier):
         return fit
 
     def _solve(self, design: Design) -> Fit:
-        risks, auto = self._risks(design), is_auto(self.rank)
-        self.rank_, is_signal = (
-            self._choose_rank(design, risks) if auto else (self._given_rank(self.shape_), True)
-        )
-        fits = [self._best_start(design, risk) for risk in risks]
+        outcome, auto = self._outcome(design), is_auto(self.rank)
+        if auto:
+            self.rank_, is_signal = self._choose_rank(design, outcome, self._folds(design))[:2]
+        else:
+            self.rank_, is_signal = self._given_rank(self.shape_), True
+        found = self._best_start(design, outcome)
+        fit = linear_fit(design, found.coef, found.scores, found.trace)
         if not is_signal:
             # Constant scores would tie, and a faint signal can still order the samples.
-            return replace(self._no_signal(design), coef=VANISHED * stacked(fits).coef)
-        penalties = [fit.chosen.pop("penalty") for fit in fits]
-        self.penalty_ = penalties[0] if len(fits) == 1 else np.array(penalties)
+            return replace(self._no_signal(design), coef=VANISHED * fit.coef)
 
-        fit = stacked(fits)
+        self.penalty_ = found.penalty
         fit.chosen = {"rank": self.rank_} if auto else {}
-        if is_auto(self.penalty) and len(fits) == 1:
+        if is_auto(self.penalty):
             fit.chosen["penalty"] = self.penalty_
+        if not found.converged:
+            fit.trouble = (
+                f"it still moved after {self.max_iter} sweeps; raise max_iter or the penalty"
+            )
         penalised = self.l1 or not is_auto(self.penalty)
-        if penalised and all(np.ptp(design.forward(each.coef)) < VANISHED for each in fits):
+        if penalised and all(np.ptp(design.forward(coef)) < VANISHED for coef in found.coef):
             warnings.warn("the weights have shrunk to zero; lower l1 or penalty", stacklevel=3)
         return fit
 
-    def _alternate(
-        self, design: Design, risk: Risk, start: Structure, penalty: Any, tol: float
-    ) -> Fit:
-        l2 = None if is_auto(penalty) else float(penalty)
-        return alternate(design, risk, start, l2, float(self.l1), self.max_iter, tol)
+    def validated(
+        self, design: Design, outcome: Outcome, folds: list[Design]
+    ) -> tuple[Fit, list[np.ndarray]]:
+        """The fit at the best rank, however faint its signal, and each fold's W at that rank."""
+        self.rank_, _, fold_coefs = self._choose_rank(design, outcome, folds)
+        found = self._best_start(design, outcome)
+        return Fit(found.coef, found.trace, chosen={"rank": self.rank_}), fold_coefs
 
-    def _choose_rank(self, design: Design, risks: list[Risk]) -> tuple[Any, bool]:
-        """The rank of least held-out loss, and whether its fits have found any signal."""
-        tol, folds = max(self.tol, VALIDATION_TOL), self._folds(design)
+    def _alternate(
+        self, design: Design, outcome: Outcome, start: Outcome, rank: Any, penalty: Any, tol: float
+    ) -> Solution:
+        """The fit to `outcome`, from the spectral start of `start`."""
+        structures = [spectral_start(design, risk, self._structure, rank) for risk in start.risks]
+        l2 = None if is_auto(penalty) else float(penalty)
+        return alternate(design, outcome, structures, l2, float(self.l1), self.max_iter, tol)
+
+    def _choose_rank(
+        self, design: Design, outcome: Outcome, folds: list[Design]
+    ) -> tuple[Any, bool, list[np.ndarray]]:
+        """The rank of least held-out loss, whether its fits have found any signal, and their W."""
+        tol = max(self.tol, VALIDATION_TOL)
 
         def fit(fold: Design, rank: Any, _: Any) -> tuple[np.ndarray, np.ndarray]:
-            """Each sample's slope of the loss from a constant toward the fit, and its loss."""
-            slopes, losses = np.zeros((2, design.n))
-            for risk in risks:
-                training = risk.reweighted(fold.train)
-                start = spectral_start(design, training, self._structure, rank)
-                found = self._alternate(design, training, start, self.penalty, tol)
-                scores = design.forward(found.coef)
-                mean_label = np.average(risk.signs, weights=training.weights)
-                slopes += risk.weights * (mean_label - risk.signs) * fold.centre(scores)
-                losses += risk.losses(scores + found.intercept)
-            return slopes, losses
+            training = outcome.reweighted(fold.train)
+            found = self._alternate(design, training, training, rank, self.penalty, tol)
+            return found.coef, outcome.losses(found.scores)
 
-        search = CrossValidation(folds, fit, floor=self._loss.separated(design.n), tol=tol)
+        def slopes(fold: Design, coefs: np.ndarray) -> np.ndarray:
+            """Each sample's slope of the loss, from a model that ignores X toward the fit."""
+            null = null_scores(design, outcome.reweighted(fold.train))
+            pulls = [outcome.given(k, null).derivatives(row)[0] for k, row in enumerate(null)]
+            return np.sum(np.multiply(pulls, [fold.forward(coef) for coef in coefs]), axis=0)
+
+        search = CrossValidation(folds, fit, floor=outcome.risks[0].exact(design.n), tol=tol)
         self._structure.choose_rank(search, design.shape)
         # An overconfident fit can rank samples well at a higher loss than a constant has. So it
         # counts as signal if a step toward it lowers the held-out loss.
-        slopes = search.held_out(search.best.model)
-        return search.best.size, not folds or clearly_better(slopes, np.zeros_like(slopes))
+        found = search.held_out(map(slopes, folds, search.best.model))
+        is_signal = not folds or clearly_better(found, np.zeros_like(found))
+        return search.best.size, is_signal, search.best.model
 
-    def _best_start(self, design: Design, risk: Risk) -> Fit:
+    def _best_start(self, design: Design, outcome: Outcome) -> Solution:
         """Further starts keep the first one's penalty, so that their objectives compare."""
-        start = spectral_start(design, risk, self._structure, self.rank_)
-        fits = [self._alternate(design, risk, start, self.penalty, self.tol)]
+        fits = [self._alternate(design, outcome, outcome, self.rank_, self.penalty, self.tol)]
         rng = generator(self.random_state) if self.n_init > 1 else None
         while rng and len(fits) < self.n_init:
-            resampled = risk.reweighted(rng.exponential(size=design.n)[np.argsort(design.order)])
-            start = spectral_start(design, resampled, self._structure, self.rank_)
-            fits.append(self._alternate(design, risk, start, fits[0].chosen["penalty"], self.tol))
+            start = outcome.reweighted(rng.exponential(size=design.n)[np.argsort(design.order)])
+            penalty = fits[0].penalty
+            fits.append(self._alternate(design, outcome, start, self.rank_, penalty, self.tol))
         return min(fits, key=lambda fit: fit.trace[-1])
 
 

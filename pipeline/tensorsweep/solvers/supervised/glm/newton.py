@@ -1,4 +1,4 @@
-"""One damped Newton step on one block of parameters and the intercept.
+"""One damped Newton step on one block of parameters, the intercept and the covariates.
 
 With the other blocks fixed the scores are linear in this one, through a design Z of shape
 (samples, block entries), so the step is that of an ordinary penalised linear classifier.
@@ -19,7 +19,7 @@ SINGLE_PRECISION_CONDITION = 1e5
 """Up to this condition number, float32 solves a system to about two digits, enough for a step."""
 OVER_RELAXATION = 1.3
 """Overshooting each block's minimum saves about a third of the sweeps, as it does in SOR."""
-_LENGTHS = (OVER_RELAXATION, *0.5 ** np.arange(50))
+_LENGTHS = tuple(0.5 ** np.arange(50))
 
 
 class Step(NamedTuple):
@@ -30,29 +30,44 @@ class Step(NamedTuple):
 
 
 def newton_step(
-    design: np.ndarray, block: np.ndarray, scores: np.ndarray, risk: Risk, penalty: Penalty
+    design: np.ndarray,
+    block: np.ndarray,
+    scores: np.ndarray,
+    risk: Risk,
+    penalty: Penalty,
+    covariates: np.ndarray | None = None,
+    relaxation: float = OVER_RELAXATION,
 ) -> Step:
-    """Lower risk + penalty over `block` and the intercept. `design` is overwritten."""
+    """Lower risk + penalty over `block` and the unpenalised terms. `design` is overwritten."""
     slope, curvature = risk.derivatives(scores)
     # Far from every corner the loss is flat or straight, and an undamped step would be infinite.
     curvature += 1e-9 * risk.weights
     # Centring on the curvature-weighted mean separates the intercept from the block.
     design -= (curvature / curvature.sum()).astype(design.dtype) @ design
+    free = np.full(len(scores), -slope.sum() / curvature.sum())
+    if covariates is not None and covariates.size:
+        centred = covariates - curvature @ covariates / curvature.sum()
+        weighted = centred.T * curvature
+        inverse = np.linalg.pinv(weighted @ centred, rcond=1e-12, hermitian=True)
+        design -= centred @ (inverse @ weighted @ design)
+        free -= centred @ (inverse @ (slope @ centred))
     theta = block.ravel()
     gradient = slope.astype(design.dtype) @ design + penalty.l2 * theta
 
     curved = np.flatnonzero(curvature > NEGLIGIBLE_CURVATURE * curvature.mean())
     root = design[curved]
     root *= np.sqrt(curvature[curved]).astype(design.dtype)[:, None]
-    if penalty.l1:
+    if not theta.size:
+        move, freedom = theta, 0.0
+    elif penalty.l1:
         move, freedom = _sparse_move(root, gradient, theta, penalty)
     else:
         move, freedom = _ridge_move(root, gradient, penalty.l2)
-    shift = design @ move.astype(design.dtype) - slope.sum() / curvature.sum()
+    shift = design @ move.astype(design.dtype) + free
 
     before = risk.value(scores) + penalty.value(theta)
     # Only the exact step lands on the zeros that the ℓ1 term asks for.
-    for length in _LENGTHS[1:] if penalty.l1 else _LENGTHS:
+    for length in _LENGTHS if penalty.l1 else (relaxation, *_LENGTHS):
         trial, trial_scores = theta + length * move, scores + length * shift
         if risk.value(trial_scores) + penalty.value(trial) <= before:
             return Step(trial.reshape(block.shape), trial_scores, freedom)

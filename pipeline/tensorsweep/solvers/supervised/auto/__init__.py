@@ -1,0 +1,1 @@
+"""The default solvers, which combine several others by their held-out predictions."""

@@ -1,0 +1,1 @@
+"""Ridge regression under a Gaussian prior with a covariance along each mode."""
