@@ -83,7 +83,7 @@ def test_a_users_image_is_the_truth(tmp_path):
         ({"shape": [5, 5]}, ValidationError, "either true_rank or pattern"),
         ({"true_rank": 2}, ValidationError, "needs a shape"),
         ({"pattern": "cross", "digit": 3}, ValidationError, "only with pattern: mnist"),
-        ({"pattern": "cros"}, InputError, "must be cross, mnist or an image"),
+        ({"pattern": "cros"}, InputError, "cross, disk, triangle, mnist or an image"),
         ({"shape": [5, 3], "true_rank": 4}, InfeasibleError, "no tensor"),
         ({"shape": [5, 5, 5], "true_rank": [1, 1, 2]}, InfeasibleError, "no tensor"),
     ],
@@ -160,7 +160,7 @@ def test_predictions_of_nan_mark_the_run_as_diverged():
         run(Broken, instance)
 
 
-@pytest.mark.parametrize("name", PROBLEM.solvers)
+@pytest.mark.parametrize("name", sorted(PROBLEM.solvers.keys() - {"covariates_only"}))
 def test_every_named_solver_classifies(name):
     instance = Synthetic(shape=[6, 5, 4], true_rank=1, n_samples=300).instance(Context())
     score = run(resolve(PROBLEM.solvers[name]), instance)

@@ -18,6 +18,8 @@ COMMANDS = (
     "replay",
     "verify",
     "prune",
+    "fit",
+    "predict",
     "denoise",
 )
 """Each is a module here with `add_arguments` and `main`, which imports what is slow to load."""

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tensorsweep.errors import InputError
 from tensorsweep.workflow import SHIPPED
 
 if TYPE_CHECKING:
@@ -34,6 +35,21 @@ def add_cores(parser: argparse.ArgumentParser) -> None:
         return every_core() if text == "all" else int(text)
 
     parser.add_argument("-c", "--cores", type=cores, default=every_core(), help="default: all")
+
+
+def add_level(parser: argparse.ArgumentParser) -> None:
+    def probability(text: str) -> float:
+        if not 0 < float(text) < 1:
+            raise ValueError(text)
+        return float(text)
+
+    parser.add_argument("--level", type=probability, default=0.95, help="of intervals: 0.95")
+
+
+def axis_values(choices: list[str]) -> dict[str, str]:
+    if any("=" not in choice for choice in choices):
+        raise InputError("choose the run as AXIS=VALUE, such as solver=tpgd replicate=3")
+    return dict(choice.split("=", 1) for choice in choices)
 
 
 def plan_and_ledger(arguments: argparse.Namespace) -> tuple["Plan", "Ledger"]:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tensorsweep.cli.arguments import add_config
+from tensorsweep.cli.arguments import add_config, axis_values
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,14 +21,11 @@ def main(arguments: argparse.Namespace) -> int:
     import traceback
     from tempfile import TemporaryDirectory
 
-    from tensorsweep.errors import InputError
     from tensorsweep.results.packs import pack
     from tensorsweep.sweep.execution.replay import find_run
     from tensorsweep.sweep.identity.observed.observer import use_fresh_numba_cache
 
-    if any("=" not in choice for choice in arguments.where):
-        raise InputError("choose the run as AXIS=VALUE, such as solver=tpgd replicate=3")
-    where = dict(choice.split("=", 1) for choice in arguments.where)
+    where = axis_values(arguments.where)
     kernels = TemporaryDirectory()
     use_fresh_numba_cache(kernels.name)
     chosen = find_run(arguments.config, arguments.experiment, where, arguments.quick)

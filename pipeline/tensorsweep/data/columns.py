@@ -9,12 +9,18 @@ from tensorsweep.data.tables import Column, Table, is_table, read_column, read_t
 from tensorsweep.errors import InputError
 
 
+class MatrixColumn(DataFile):
+    """One column of an array that has a row for each sample."""
+
+    column: int
+
+
 def read_values(file: DataFile) -> Column:
     """A table's column or a vector, as text, so that both follow the same rules from here on."""
     if is_table(file.path):
         return read_column(file.path, file.key)
     variable = read_variable(file)
-    array = variable.values
+    array = variable.values[:, file.column] if isinstance(file, MatrixColumn) else variable.values
     if array.size != max(array.shape) or array.dtype.kind == "c":
         raise InputError(
             f"{describe(file)} holds {array.dtype} of shape {array.shape}, "

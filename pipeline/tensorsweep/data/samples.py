@@ -20,6 +20,8 @@ from tensorsweep.data.tables import Column, is_table
 from tensorsweep.data.variable import Variable
 from tensorsweep.errors import InputError
 
+COVARIATE = "covariate "
+"""Starts the name of a column that may have gaps, which its reader must then deal with."""
 _FILL_Y = (
     "fill it in, or set missing: [] to leave such samples out. "
     "If it is a real label, list it under `classes`"
@@ -85,7 +87,7 @@ def by_subject(
     codes: Codes,
 ) -> Matched:
     """The samples in a folder, in the order of the table `files["y"]`, with their `names`."""
-    ids, y = _with_ids(files["y"], subject)
+    ids, y = with_ids(files["y"], subject)
     y, notes = _blank_missing_y(y, codes)
     paths, unused = match_files(folder, ids, pattern)
     rows = [row for row in sorted(paths) if y.cells[row]]
@@ -97,7 +99,7 @@ def by_subject(
     ]
     columns = {"y": y.take(rows), "names": ids.take(rows)}
     for name in files.keys() - {"y"}:
-        other_ids, column = _with_ids(files[name], subject)
+        other_ids, column = with_ids(files[name], subject)
         columns[name] = column.take(match_rows(columns["names"], other_ids))
     return _checked_match(Matched(*stack_files([paths[row] for row in rows]), columns, notes))
 
@@ -133,7 +135,7 @@ def _check_length(
     )
 
 
-def _with_ids(file: DataFile, subject: str | None) -> tuple[Column, Column]:
+def with_ids(file: DataFile, subject: str | None) -> tuple[Column, Column]:
     """A table's ids, and its column `file.key`."""
     found = table_of(file)
     if found is None:
@@ -182,5 +184,7 @@ def _checked_match(found: Matched) -> Matched:
     if not len(found.X):
         raise InputError(f"no sample has a value in {found.columns['y'].origin}")
     for name in found.columns.keys() - {"y", "names"}:
-        _require_filled(blank_missing(found.columns[name]), f"`{name}` needs one for every sample")
+        if not name.startswith(COVARIATE):
+            fix = f"`{name}` needs one for every sample"
+            _require_filled(blank_missing(found.columns[name]), fix)
     return found

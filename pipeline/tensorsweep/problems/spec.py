@@ -32,6 +32,8 @@ class Problem:
     """A function from `{solver label: Score.estimate()}` at one grid point to `Picture`s."""
     complexity: object = None
     """A function from a grid point's parameters to `{curve name: samples up to a constant}`."""
+    baselines: Mapping[str, str] = field(default_factory=dict)
+    """A data parameter → a solver that joins every experiment which sets that parameter."""
     scorer: object = None
     """A function in place of the protocol's `score`. In its own file, an edit refits nothing."""
 

@@ -1,7 +1,7 @@
 """Labelled samples, and their division into training, validation and test sets."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,8 @@ class Samples:
     y: np.ndarray
     groups: np.ndarray | None = None
     """Samples of one group are never put on both sides of a split."""
+    covariates: np.ndarray | None = None
+    """(n, columns) of numbers, in which categories are indicators."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -28,7 +30,8 @@ class Samples:
         index = slice(rows[0], rows[-1] + 1) if consecutive else rows
         groups = None if self.groups is None else self.groups[index]
         X = self.X[index] if consecutive else take_rows(self.X, rows)
-        return Samples(X, self.y[index], groups)
+        covariates = None if self.covariates is None else self.covariates[index]
+        return Samples(X, self.y[index], groups, covariates)
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,13 @@ class TestSets(Subsets):
     """The name of each class code. Empty in regression."""
     sampling: str = "splits"
     """As in `Layout`."""
+    names: np.ndarray | None = None
+    """Each sample's id, where the data has them."""
+    permuted: bool = False
+    """Whether y has been shuffled for a permutation test, so that only the scores matter."""
 
     def fold(self, number: int) -> "TestSets":
-        return TestSets(self.samples, [self.rows[number]], self.classes)
+        return replace(self, rows=[self.rows[number]])
 
 
 def validation_folds(

@@ -4,10 +4,12 @@ from dataclasses import replace
 from typing import get_args
 
 from tensorsweep.report.analyses import (
+    chance,
     changes,
     chosen,
     estimates,
     grid_figures,
+    held_out,
     oracles,
     origins,
     pairs,
@@ -36,6 +38,8 @@ def analyse_experiment(whole: ResultGrid) -> Analysis:
     # In the order of the page. Each takes all of its grid, and the part that figures can show.
     winners.analyse(page, *means)
     summary.by_solver(page, mean, whole)
+    chance.beyond_covariates(page, mean)
+    chance.against_shuffles(page, whole)
     references.analyse(page, *each)
     grid_figures.analyse(page, *means)
     thresholds.analyse(page, *each)
@@ -45,6 +49,7 @@ def analyse_experiment(whole: ResultGrid) -> Analysis:
     chosen.analyse(page, *each)
     changes.analyse(page, *means)
     summary.analyse(page, *means)
+    held_out.analyse(page, *each)
     estimates.analyse(page, *each)
     runs.analyse(page, *each)
     origins.analyse(page, whole)

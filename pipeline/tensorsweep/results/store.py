@@ -28,6 +28,7 @@ FORMAT = 2
 FIGURE_DATA = "figure-data"
 COMPLEXITY, THEORY = "sample complexity", "theory curve"
 SAMPLING, TEST_RATIO, PARTS, PART = "run sampling", "test ratio", "parts of {}", "test part"
+PERMUTATION, P_VALUE, SHUFFLED = "permutation", "p_value_{}", "shuffled {}"
 TRACE_DIMS = ("grid point", "solver", "trace step")
 
 

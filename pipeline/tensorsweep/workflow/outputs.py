@@ -12,6 +12,7 @@ from tensorsweep.report.index import build_index
 from tensorsweep.results.store import load
 from tensorsweep.sweep.aggregation.aggregate import aggregate
 from tensorsweep.sweep.aggregation.figure_data import with_figure_data
+from tensorsweep.sweep.aggregation.permutations import with_p_values
 from tensorsweep.sweep.ledger.segments import Ledger
 from tensorsweep.sweep.places import REPORTS, RESULTS
 from tensorsweep.sweep.planning.plan import Plan
@@ -23,7 +24,7 @@ def write_datasets(plan: Plan, ledger: Ledger, only: Collection[str] | None = No
     add_folder(str(plan.folder))  # for a problem named as package.module:NAME
     for experiment in plan.experiments:
         if only is None or experiment.name in only:
-            with_figure_data(aggregate(plan, experiment, ledger)).save()
+            with_figure_data(with_p_values(aggregate(plan, experiment, ledger))).save()
             built.note_results(experiment, ledger)
 
 

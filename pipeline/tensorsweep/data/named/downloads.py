@@ -62,6 +62,24 @@ DOWNLOADS = {
         "fALFF maps of the KKI test site: the ADHD-200 Consortium, for non-commercial research. "
         "From INSPIRE-Lab-US/TPGD-tensor-regression.",
     ),
+    "interferon": Download(
+        f"{_HOST}/lockEF/MultiwayClassification/e2a2efec15c8273582df2da6857c57db6b90556d"
+        "/data/IFNB_Data.rda",
+        "cdae0ac39439fad26fde87abd1a2665bacc09243bc963e734c6a154ae7eccf2d",
+        "Gene expression under interferon β: Baranzini et al., 2005. From the R package "
+        "MultiwayClassification, under GPL-3.",
+    ),
+    "sensor_array": Download(
+        f"{_HOST}/cran/catch/6bf45e82eaa2069c4e4dd077e24bc8403d4140be/data/csa.RData",
+        "e0682e09bf7131b58adb250722e46043a9c59228c37c2176b855cad7c5b69f1b",
+        "Colorimetric sensor array: Zhong and Suslick, 2015. From the R package catch (GPL-2).",
+    ),
+    "connectomes": Download(
+        f"{_HOST}/cran/tensorregress/c132e41d07f9792bd03ac459763584496cf2001b/data/HCP.rda",
+        "a8508ee6a2bc44abbcd3ec10f321a3e5b167eac2bfb2efa31d9a29128be36f66",
+        "Structural connectomes: the Human Connectome Project, under its open access terms. From "
+        "the R package tensorregress, under the GPL.",
+    ),
 }
 
 

@@ -1,6 +1,7 @@
 """Predict a label from a tensor: chapter 3 of Kwon's thesis, and the ADHD study of Bajwa's talk."""
 
 from tensorsweep.problems.regression import PROBLEM as REGRESSION
+from tensorsweep.problems.regression import SUPPORT_METRICS
 from tensorsweep.problems.spec import Problem
 from tensorsweep.problems.supervised.sources import CLASSIFICATION_SOURCES
 from tensorsweep.results.meta import Metric
@@ -30,10 +31,14 @@ PROBLEM = Problem(
         "cp_logistic_published": f"{_PUBLISHED}.cp_logistic:CPLogisticPublished",
         "cp_svm_published": f"{_PUBLISHED}.cp_svm:CPSVMPublished",
         **REGRESSION.solvers,
+        "auto": f"{_SOLVERS}.auto.classifier:AutoClassifier",
+        "tensor_glm": f"{_SOLVERS}.glm.tensor_glm:TensorGLMClassifier",
+        "covariates_only": f"{_SOLVERS}.flat.covariates_only:CovariatesClassifier",
     },
+    baselines=REGRESSION.baselines,
     metrics={
         "cosine": Metric(label="Cosine with the true weights", better="higher"),
-        "mse": Metric(label=r"$\|\hat w - w\|^2 / n$ at unit norm", log=True),
+        "mse": Metric(label="2(1 − cosine)/$n$, which falls with $n$ even for a guess", log=True),
         **{
             name: Metric(
                 label=label,
@@ -44,6 +49,7 @@ PROBLEM = Problem(
             )
             for name, (label, trials) in _RATES.items()
         },
+        **SUPPORT_METRICS,
         **{f"chance_{name}": Metric(label="Chance", better=None) for name in _RATES},
         "n_test": Metric(label="Test samples", better=None),
         "n_positive": Metric(label="Positive test samples", better=None),

@@ -10,8 +10,15 @@ from tensorsweep.problems.classification.metrics import counted_metrics, exact_m
 from tensorsweep.problems.classification.model import LinearModel, cosine
 from tensorsweep.problems.splits import Samples
 from tensorsweep.problems.supervised.fits import coefficients, mean_coefficients, recorded_fits
+from tensorsweep.problems.supervised.held_out import held_out
 from tensorsweep.problems.supervised.jackknife import jackknife
-from tensorsweep.problems.supervised.predictions import Predictions, class_scores, predict_classes
+from tensorsweep.problems.supervised.predictions import (
+    Predictions,
+    class_scores,
+    predict_classes,
+    probabilities,
+)
+from tensorsweep.problems.supervised.support import support_metrics
 
 PROBE_SAMPLES = 16
 """Samples on which a fit shows whether it is linear. One random sample almost surely tells."""
@@ -25,12 +32,21 @@ def score(fitted: Any, instance: Instance) -> Score:
     if isinstance(truth, LinearModel):
         return _against_truth(fitted, truth, len(instance.train))
     fits, n_classes = recorded_fits(fitted, instance), len(truth.classes)
-    folds = [predict_classes(fit, test, n_classes) for fit, test in zip(fits, truth, strict=True)]
+    pairs = zip(fits, truth, strict=True)
+    answers = [(predict_classes(fit, t, n_classes), probabilities(fit, t)) for fit, t in pairs]
+    folds, shares = (list(column) for column in zip(*answers, strict=True))
     if instance.pooled:
         folds = list(map(_from_training_mean, folds, fits, instance.train))
+
+    def estimate() -> Arrays:
+        _, predicted, scores = zip(*folds, strict=True)
+        table = held_out(truth, predicted=predicted, score=scores, probability=shares)
+        weights = _mean_weights(fits, truth.samples.X.shape[1:], n_classes)
+        return {} if truth.permuted else {**weights, **table}
+
     return Score(
         counted_metrics(folds),
-        lambda: _mean_weights(fits, truth.samples.X.shape[1:], n_classes),
+        estimate,
         [fit.predictions for fit in fits],
         jackknife(truth, _rates_of_subsets(folds)),
     )
@@ -64,6 +80,7 @@ def _against_truth(fit: Any, model: LinearModel, n_samples: int) -> Score:
         return Score(metrics)
     similarity = cosine(coef, model.weights)
     metrics |= {"cosine": similarity, "mse": 2 * (1 - similarity) / n_samples}
+    metrics |= support_metrics(coef, model.weights)
     return Score(metrics, lambda: _at_one_scale(coef, model.weights))
 
 
@@ -88,7 +105,8 @@ def _from_training_mean(fold: Predictions, fit: Any, train: Samples) -> Predicti
     if getattr(fit, "coef_", None) is None:
         return fold
     centre = train.X.mean(axis=0, keepdims=True, dtype=np.float64).astype(train.X.dtype)
-    offset = class_scores(fit, centre)
+    usual = None if train.covariates is None else train.covariates.mean(axis=0, keepdims=True)
+    offset = class_scores(fit, centre, usual)
     return fold if offset is None else fold._replace(scores=fold.scores - offset)
 
 

@@ -1,18 +1,18 @@
 """The synthetic source: equation 3.21 of Kwon's thesis, for any true weights."""
 
 from math import prod
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from tensorsweep.algebra.tucker_manifold import attainable
-from tensorsweep.data.files import DataFile
 from tensorsweep.data.named.packaged import CREDITS
 from tensorsweep.errors import InfeasibleError
 from tensorsweep.problems.api import Context, Instance, Layout, Source
 from tensorsweep.problems.classification import truths
 from tensorsweep.problems.classification.model import LinearModel, gaussian
+from tensorsweep.problems.supervised.patterns import NAMES, Pattern, pattern_weights
 from tensorsweep.solvers.parameters import per_mode
 
 RANDOM_NORM = 10.0
@@ -29,10 +29,10 @@ class Synthetic(Source):
     true_rank: PositiveInt | tuple[PositiveInt, ...] | None = Field(
         default=None, description="Random weights of this CP rank or, given a list, Tucker rank."
     )
-    pattern: Literal["cross", "mnist"] | DataFile | None = Field(
+    pattern: Pattern | None = Field(
         default=None,
         union_mode="left_to_right",
-        description="Fixed weights instead: cross, mnist, or the path of an image or volume.",
+        description=f"Fixed weights instead: {NAMES}, or the path of an image or volume.",
     )
     digit: int = Field(default=1, ge=0, le=9, description="The digit of the mnist pattern.")
     true_norm: PositiveFloat | None = Field(
@@ -46,7 +46,7 @@ class Synthetic(Source):
     @model_validator(mode="after")
     def _one_truth(self) -> Self:
         if (self.true_rank is None) == (self.pattern is None):
-            raise ValueError("give either true_rank or pattern (cross, mnist or an image file)")
+            raise ValueError(f"give either true_rank or pattern ({NAMES} or an image file)")
         if self.true_rank is not None and self.shape is None:
             raise ValueError("true_rank needs a shape, such as [20, 20]")
         if self.digit != 1 and self.pattern != "mnist":
@@ -88,8 +88,5 @@ class Synthetic(Source):
         return self.shape
 
     def _pattern(self, context: Context) -> np.ndarray:
-        if self.pattern == "cross":
-            return truths.cross(self.shape or truths.CROSS_SHAPE)
-        if self.pattern == "mnist":
-            return context.load(truths.read_digit, self.digit, self.shape)["weights"]
-        return context.load(truths.read_pattern, self.pattern, self.shape)["weights"]
+        assert self.pattern is not None
+        return pattern_weights(self.pattern, self.shape, self.digit, context)

@@ -7,11 +7,20 @@ from tensorsweep.results.meta import Metric
 _HERE = "tensorsweep.problems.regression"
 _PUBLISHED = "tensorsweep.solvers.published.regression"
 _SOLVERS = "tensorsweep.solvers.supervised"
+SUPPORT_METRICS = {
+    "support_auc": Metric(label="AUC for the true support", better="higher", bounds=(0, 1)),
+    "support_precision": Metric(label="Precision of the support", better=None, bounds=(0, 1)),
+    "support_recall": Metric(label="Recall of the support", better=None, bounds=(0, 1)),
+}
 
 PROBLEM = Problem(
     protocol="tensorsweep.problems.supervised.protocol:Supervised",
     scorer=f"{_HERE}.scoring:score",
-    sources={"synthetic": f"{_HERE}.synthetic:Synthetic", **REGRESSION_SOURCES},
+    sources={
+        "synthetic": f"{_HERE}.synthetic:Synthetic",
+        "binary_factors": f"{_HERE}.synthetic:BinaryFactors",
+        **REGRESSION_SOURCES,
+    },
     solvers={
         "sparse_tucker": f"{_SOLVERS}.bayesian.sparse_tucker:SparseTucker",
         "tpgd": f"{_SOLVERS}.projected.tpgd:TPGD",
@@ -23,17 +32,28 @@ PROBLEM = Problem(
         "lasso": f"{_SOLVERS}.flat.lasso:Lasso",
         "ridge": f"{_SOLVERS}.flat.ridge:Ridge",
         "svr": f"{_SOLVERS}.flat.svr:SVR",
+        "auto": f"{_SOLVERS}.auto.regressor:AutoRegressor",
+        "kronecker_ridge": f"{_SOLVERS}.kronecker.ridge:KroneckerRidge",
+        "tensor_glm": f"{_SOLVERS}.glm.tensor_glm:TensorGLM",
+        "pls": f"{_SOLVERS}.flat.pls:PLS",
+        "npls": f"{_SOLVERS}.flat.pls:NPLS",
+        "covariates_only": f"{_SOLVERS}.flat.covariates_only:CovariatesRegressor",
     },
+    baselines={"covariates": "covariates_only"},
     metrics={
         "rel_error": Metric(label=r"Relative error $\|\hat B - B\| / \|B\|$", log=True),
         "test_r2": Metric(label="Test $R^2$", better="higher", bounds=(None, 1)),
         "test_rmse": Metric(label="Test RMSE", log=True),
+        **SUPPORT_METRICS,
+        "test_coverage": Metric(label="Responses inside 95% intervals", better=None, bounds=(0, 1)),
+        "coef_coverage": Metric(label="Non-zeros inside 95% intervals", better=None, bounds=(0, 1)),
     },
     labels={
         "n_samples": "Samples $n$",
         "noise": r"Noise deviation $\sigma$",
         "true_rank": "True rank",
         "true_sparsity": "Non-zeros per factor column",
+        "true_density": "Share of non-zeros",
         "rank": "Fitted rank",
         "sparsity": "Non-zeros per component",
         "correlation": "Correlation of neighbours",

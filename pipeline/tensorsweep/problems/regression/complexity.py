@@ -11,7 +11,7 @@ from tensorsweep.problems.regression.synthetic import Synthetic
 
 def complexity(parameters: Mapping[str, Any]) -> dict[str, float]:
     """How many samples each kind of method needs at a synthetic grid point."""
-    if parameters.get("source", "synthetic") != "synthetic":
+    if parameters.get("source", "synthetic") != "synthetic" or parameters.get("pattern"):
         return {}
     known = {name: value for name, value in parameters.items() if name in Synthetic.model_fields}
     source = Synthetic(**known)

@@ -1,5 +1,6 @@
 """The error of a fit in its coefficients and on new samples."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,16 @@ import numpy as np
 from tensorsweep.problems.api import Arrays, Instance, Score
 from tensorsweep.problems.regression.designs import inner_products
 from tensorsweep.problems.regression.truth import Truth
-from tensorsweep.problems.supervised.fits import coefficients, mean_coefficients, recorded_fits
+from tensorsweep.problems.supervised.fits import (
+    affine_fit,
+    coefficients,
+    mean_coefficients,
+    recorded_fits,
+)
+from tensorsweep.problems.supervised.held_out import held_out
 from tensorsweep.problems.supervised.jackknife import jackknife
-from tensorsweep.problems.supervised.predictions import predict_values
+from tensorsweep.problems.supervised.predictions import intervals, predict_values
+from tensorsweep.problems.supervised.support import coef_coverage, support_metrics
 from tensorsweep.solvers.supervised.regressor import LinearRegressor
 
 LINEAR_TOLERANCE = 1e-4
@@ -23,16 +31,28 @@ def score(fitted: Any, instance: Instance) -> Score:
         metrics = synthetic_metrics(fitted, coefficients(fitted, shape), truth)
         return Score(metrics, lambda: _estimate([fitted], shape, truth=truth.coef.astype("f4")))
     fits = recorded_fits(fitted, instance)
-    folds = [(predict_values(fit, test.X), test.y) for fit, test in zip(fits, truth, strict=True)]
-    predicted, y = map(np.concatenate, zip(*folds, strict=True))
+    pairs = zip(fits, truth, strict=True)
+    folds = [(predict_values(fit, t.X, t.covariates), intervals(fit, t)) for fit, t in pairs]
+    values, ends = zip(*folds, strict=True)
+    predicted, y = np.concatenate(values), truth.samples.y[np.concatenate(truth.rows)]
+    bounds = None if any(part is None for part in ends) else np.concatenate(ends)
 
     def metrics_of(kept: np.ndarray | slice) -> dict[str, float]:
         variance = float(y[kept].var()) if np.ptp(y[kept]) else 0.0
-        return prediction_metrics(float(np.mean((predicted[kept] - y[kept]) ** 2)), variance)
+        metrics = prediction_metrics(float(np.mean((predicted[kept] - y[kept]) ** 2)), variance)
+        if bounds is not None:
+            metrics["test_coverage"] = float(
+                ((bounds[:, 0] <= y) & (y <= bounds[:, 1]))[kept].mean()
+            )
+        return metrics
+
+    def estimate() -> Arrays:
+        table = held_out(truth, predicted=values, interval=ends)
+        return {} if truth.permuted else _estimate(fits, truth.samples.X.shape[1:], **table)
 
     return Score(
         metrics_of(slice(None)),
-        lambda: _estimate(fits, truth.samples.X.shape[1:]),
+        estimate,
         [fit.predictions for fit in fits],
         jackknife(truth, metrics_of),
     )
@@ -51,31 +71,36 @@ def prediction_metrics(mean_square: float, variance: float) -> dict[str, float]:
 
 def synthetic_metrics(fitted: Any, coef: np.ndarray | None, truth: Truth) -> dict[str, float]:
     """Test error in closed form for a linear predictor, and otherwise on fresh samples."""
-    metrics, intercept = {}, None
+    metrics, offsets = {}, None
     if coef is not None:
         error = coef - truth.coef
         metrics["rel_error"] = float(np.vdot(error, error) / np.vdot(truth.coef, truth.coef)) ** 0.5
-        intercept = _intercept(fitted, coef, truth)
-    if intercept is None:
+        metrics |= support_metrics(coef, truth.coef) | coef_coverage(fitted, truth.coef)
+        offsets = _offsets(fitted, coef, truth)
+    if offsets is None:
         excess, power = _sampled_error(fitted, truth)
     else:
-        excess, power = truth.population.power(error) + intercept * intercept, truth.power
+        others = float(offsets[0] ** 2 + np.sum((offsets[1:] - 1) ** 2))
+        excess, power = truth.population.power(error) + others, truth.power
     return metrics | prediction_metrics(excess + truth.noise**2, power + truth.noise**2)
 
 
-def _intercept(fitted: Any, coef: np.ndarray, truth: Truth) -> float | None:
-    """b, if the solver predicts ⟨X, coef⟩ + b. A plug-in has to show that it does."""
+def _offsets(fitted: Any, coef: np.ndarray, truth: Truth) -> np.ndarray | None:
+    """(b, *γ), if the solver predicts ⟨X, coef⟩ + ⟨z, γ⟩ + b. A plug-in has to show that."""
     if getattr(fitted.predict, "__func__", None) is LinearRegressor.predict:
-        return float(fitted.intercept_)
-    offsets = predict_values(fitted, truth.probes.copy()) - inner_products(truth.probes, coef)
-    return float(offsets.mean()) if np.ptp(offsets) <= LINEAR_TOLERANCE * truth.power**0.5 else None
+        return np.r_[fitted.intercept_, fitted.covariate_coef_]
+    probes = deepcopy(truth.probes)
+    rest = predict_values(fitted, probes.X, probes.covariates) - inner_products(
+        truth.probes.X, coef
+    )
+    offsets, departure = affine_fit(rest, truth.probes.covariates)
+    return offsets if departure <= LINEAR_TOLERANCE * truth.power**0.5 else None
 
 
 def _sampled_error(fitted: Any, truth: Truth) -> tuple[float, float]:
     """The mean squares of the error and of the response, before the noise is added to both."""
     excess = power = 0.0
-    for X in truth.test_blocks():
-        response = inner_products(X, truth.coef)
-        excess += float(np.sum((predict_values(fitted, X) - response) ** 2))
-        power += float(response @ response)
+    for block in truth.test_blocks():
+        excess += float(np.sum((predict_values(fitted, block.X, block.covariates) - block.y) ** 2))
+        power += float(block.y @ block.y)
     return excess / truth.n_test, power / truth.n_test

@@ -1,37 +1,35 @@
 """Sparse Tucker coefficients, as Ahmed, Raja and Bajwa (2020) draw them, and variants."""
 
+from dataclasses import replace
 from math import prod
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
+from tensorsweep.algebra.decompositions import cp_to_tensor
 from tensorsweep.algebra.tensor import multi_mode_dot
+from tensorsweep.data.named.packaged import CREDITS
+from tensorsweep.errors import InfeasibleError
 from tensorsweep.problems.api import Context, Instance, Layout, Source
 from tensorsweep.problems.regression.designs import Population, draw_design, inner_products
 from tensorsweep.problems.regression.truth import Truth
 from tensorsweep.problems.splits import Samples
+from tensorsweep.problems.supervised.patterns import NAMES, Pattern, pattern_weights
 from tensorsweep.solvers.parameters import per_mode
 
 PerMode = PositiveInt | tuple[PositiveInt, ...]
+MOST_DRAWS = 1000
 
 
-class Synthetic(Source):
-    """y = ⟨X, G ×₁ U₁ … ×_K U_K⟩ + noise, with sparse unit columns in each U_k."""
+class RandomDesign(Source):
+    """y = ⟨X, B⟩ + Σ z + noise, for random samples X and covariates z. A subclass gives B."""
 
     shape: tuple[PositiveInt, ...] = Field(
         (20, 20, 10), min_length=1, description="The shape of one sample."
     )
-    true_rank: PerMode = Field(3, description="The Tucker rank of the coefficients.")
-    true_sparsity: PerMode | None = Field(
-        None, description="The non-zeros in each factor column; by default the columns are dense."
-    )
     n_samples: int = Field(500, ge=2, description="The number of training samples.")
     noise: float = Field(0.1, ge=0, description="The standard deviation of the noise in y.")
-    core: Literal["uniform", "gaussian"] = Field(
-        "uniform",
-        description="Core entries: uniform on [2, 27], or centred Gaussian of the same power.",
-    )
     design: Literal["gaussian", "rademacher", "uniform"] = Field(
         "gaussian", description="The distribution of the samples' entries."
     )
@@ -47,29 +45,82 @@ class Synthetic(Source):
         description="The correlation of neighbouring entries along each mode; it decays "
         "geometrically with distance.",
     )
+    covariates: int = Field(
+        0, ge=0, description="The number of standard normal covariates, each of coefficient 1."
+    )
     n_test: int = Field(
         5000, ge=1, description="Test samples, for a solver whose test error has no closed form."
     )
+
+    def coef(self, context: Context) -> np.ndarray:
+        raise NotImplementedError
+
+    def layout(self, context: Context) -> Layout:
+        n, size = self.n_samples, prod(self.shape)
+        # The design, a validation fold's copy of it, the baselines' kernels and some iterates.
+        return Layout(self.shape, nbytes=8 * n * size + 40 * n * min(n, size) + 400 * size)
+
+    def instance(self, context: Context) -> Instance:
+        n, coef = self.n_samples, self.coef(context)
+        noise = context.draw("noise", draw_noise, n, self.covariates)
+        deviation = n**-0.5 if self.design_variance == "1/n" else 1.0
+        family = (self.shape, self.design, self.correlation, deviation)
+        X = context.draw("design", draw_design, n, *family, nbytes=4 * n * coef.size)
+        truth = Truth(coef, self.noise, Population(*family), self.n_test, context, self.covariates)
+        y = inner_products(X, coef) + self.noise * noise[:, 0] + noise[:, 1:].sum(axis=1)
+        return Instance(Samples(X, y, None, noise[:, 1:] if self.covariates else None), truth)
+
+
+class Synthetic(RandomDesign):
+    """B = G ×₁ U₁ … ×_K U_K with sparse unit columns in each U_k, or else a `pattern`."""
+
+    true_rank: PerMode = Field(3, description="The Tucker rank of the coefficients.")
+    true_sparsity: PerMode | None = Field(
+        None, description="The non-zeros in each factor column; by default the columns are dense."
+    )
+    core: Literal["uniform", "gaussian"] = Field(
+        "uniform",
+        description="Core entries: uniform on [2, 27], or centred Gaussian of the same power.",
+    )
+    pattern: Pattern | None = Field(
+        default=None,
+        union_mode="left_to_right",
+        description=f"Fixed coefficients of this shape instead: {NAMES}, or an image's path.",
+    )
+
+    @model_validator(mode="after")
+    def _one_truth(self) -> Self:
+        for name in ("true_rank", "true_sparsity", "core") if self.pattern else ():
+            if getattr(self, name) != Synthetic.model_fields[name].default:
+                raise ValueError(f"{name} does not apply to a pattern; give one of the two")
+        return self
 
     def _sizes(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
         ranks = per_mode("true_rank", self.true_rank, self.shape)
         return ranks, per_mode("true_sparsity", self.true_sparsity or self.shape, self.shape)
 
     def layout(self, context: Context) -> Layout:
-        self._sizes()
-        n, size = self.n_samples, prod(self.shape)
-        # The design, a validation fold's copy of it, the baselines' kernels and some iterates.
-        return Layout(self.shape, nbytes=8 * n * size + 40 * n * min(n, size) + 400 * size)
+        if self.pattern:
+            self.coef(context)
+        else:
+            self._sizes()
+        notes = (CREDITS["mnist"],) if self.pattern == "mnist" else ()
+        return replace(super().layout(context), notes=notes)
 
-    def instance(self, context: Context) -> Instance:
-        n = self.n_samples
-        coef = context.draw("truth", draw_coef, self.shape, *self._sizes(), self.core)
-        noise = context.draw("noise", draw_noise, n)
-        deviation = n**-0.5 if self.design_variance == "1/n" else 1.0
-        family = (self.shape, self.design, self.correlation, deviation)
-        X = context.draw("design", draw_design, n, *family, nbytes=4 * n * coef.size)
-        truth = Truth(coef, self.noise, Population(*family), self.n_test, context)
-        return Instance(Samples(X, inner_products(X, coef) + self.noise * noise), truth)
+    def coef(self, context: Context) -> np.ndarray:
+        if self.pattern:
+            return pattern_weights(self.pattern, self.shape, 1, context)
+        return context.draw("truth", draw_coef, self.shape, *self._sizes(), self.core)
+
+
+class BinaryFactors(RandomDesign):
+    """B = Σ_r a_r ∘ b_r ∘ … with factors of zeros and ones, as in Zhou and Li (JRSS-B, 2014)."""
+
+    true_rank: PositiveInt = Field(1, description="The number of terms.")
+    true_density: float = Field(0.1, gt=0, lt=1, description="The expected share of non-zeros.")
+
+    def coef(self, context: Context) -> np.ndarray:
+        return context.draw("truth", draw_binary, self.shape, self.true_rank, self.true_density)
 
 
 def draw_coef(
@@ -91,5 +142,18 @@ def draw_coef(
     return multi_mode_dot(uniform if core == "uniform" else gaussian, factors)
 
 
-def draw_noise(rng: np.random.Generator, count: int) -> np.ndarray:
-    return rng.standard_normal(count)
+def draw_binary(
+    rng: np.random.Generator, shape: tuple[int, ...], rank: int, density: float
+) -> np.ndarray:
+    """Redrawn if it is zero everywhere, since its relative error would then be undefined."""
+    probability = (1 - (1 - density) ** (1 / rank)) ** (1 / len(shape))
+    for _ in range(MOST_DRAWS):
+        coef = cp_to_tensor([1.0 * (rng.random((size, rank)) < probability) for size in shape])
+        if coef.any():
+            return coef
+    raise InfeasibleError(f"a true_density of {density} leaves no entry of {shape}")
+
+
+def draw_noise(rng: np.random.Generator, count: int, covariates: int) -> np.ndarray:
+    """A column of noise, and then one for each covariate."""
+    return rng.standard_normal((count, 1 + covariates))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tensorsweep.problems.api import Instance, prediction_key
+from tensorsweep.solvers.supervised.estimator import with_covariates
 
 Shape = tuple[int, ...]
 
@@ -35,6 +36,17 @@ def mean_coefficients(fits: Sequence[Any], shape: Shape, models: int = 1) -> np.
     return (total / len(fits)).astype(np.float32)
 
 
+def affine_fit(values: np.ndarray, covariates: np.ndarray | None) -> tuple[np.ndarray, float]:
+    """The intercept and the covariates' weights that fit `values`, and the residuals' range."""
+    columns = np.zeros((len(values), 0)) if covariates is None else covariates
+    centre, spread = columns.mean(axis=0), np.where(np.ptp(columns, axis=0), columns.std(axis=0), 1)
+    slopes = (
+        np.linalg.lstsq((columns - centre) / spread, values - values.mean(axis=0))[0].T / spread
+    ).T
+    rest = values - columns @ slopes
+    return np.r_[rest.mean(axis=0, keepdims=True), slopes], float(np.ptp(rest, axis=0).max())
+
+
 class Recorded:
     """A fit that remembers its predictions, for `Score.predictions`."""
 
@@ -43,9 +55,15 @@ class Recorded:
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self.fit, name)
-        if name not in ("predict", "decision_function", "predict_proba"):
+        if name not in ("predict", "decision_function", "predict_proba", "predict_interval"):
             return value
-        return lambda X: self.predictions.setdefault(prediction_key(name, X), np.array(value(X)))
+
+        def recorded(X: np.ndarray, covariates: Any = None) -> np.ndarray:
+            answer = np.array(with_covariates(value, X, covariates))
+            self.predictions[prediction_key(name, X)] = answer
+            return answer
+
+        return recorded
 
 
 def recorded_fits(fitted: Any, instance: Instance) -> list[Recorded]:

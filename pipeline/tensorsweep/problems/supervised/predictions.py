@@ -7,6 +7,7 @@ import numpy as np
 
 from tensorsweep.errors import DivergedError, InputError
 from tensorsweep.problems.splits import Samples
+from tensorsweep.solvers.supervised.estimator import with_covariates
 
 
 class Predictions(NamedTuple):
@@ -22,9 +23,9 @@ class Predictions(NamedTuple):
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-def predict_values(fit: Any, X: np.ndarray) -> np.ndarray:
+def predict_values(fit: Any, X: np.ndarray, covariates: Any = None) -> np.ndarray:
     """One number for each sample. A column would otherwise broadcast against y."""
-    values = _finite(fit.predict(X))
+    values = _finite(with_covariates(fit.predict, X, covariates))
     if values.size != len(X):
         raise InputError(f"predict returned shape {values.shape} for {len(X)} samples")
     return values.ravel()
@@ -32,7 +33,8 @@ def predict_values(fit: Any, X: np.ndarray) -> np.ndarray:
 
 def predict_classes(fit: Any, samples: Samples, n_classes: int = 0) -> Predictions:
     """`n_classes` matters only for a classifier that gives nothing but labels."""
-    predicted, scores = np.ravel(fit.predict(samples.X)), class_scores(fit, samples.X)
+    predicted = np.ravel(with_covariates(fit.predict, samples.X, samples.covariates))
+    scores = class_scores(fit, samples.X, samples.covariates)
     if scores is None:
         count = n_classes or int(max(samples.y.max(), _finite(predicted).max(), 1)) + 1
         scores = (predicted[:, None] == np.arange(count)).astype(float)
@@ -41,13 +43,30 @@ def predict_classes(fit: Any, samples: Samples, n_classes: int = 0) -> Predictio
     return Predictions(samples.y, predicted.astype(int), scores)
 
 
-def class_scores(fit: Any, X: np.ndarray) -> np.ndarray | None:
+def class_scores(fit: Any, X: np.ndarray, covariates: Any = None) -> np.ndarray | None:
     """(samples, classes), from the finest output that the fit has beyond its labels."""
     method = getattr(fit, "decision_function", None) or getattr(fit, "predict_proba", None)
     if method is None:
         return None
-    scores = _finite(method(X)).reshape(len(X), -1)
+    scores = _finite(with_covariates(method, X, covariates)).reshape(len(X), -1)
     return np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
+
+
+def probabilities(fit: Any, samples: Samples) -> np.ndarray | None:
+    """(samples, classes), if the fit gives them."""
+    if not hasattr(fit, "predict_proba"):
+        return None
+    found = np.asarray(with_covariates(fit.predict_proba, samples.X, samples.covariates), float)
+    found = found.reshape(len(samples), -1)
+    return np.hstack([1 - found, found]) if found.shape[1] == 1 else found
+
+
+def intervals(fit: Any, samples: Samples) -> np.ndarray | None:
+    """(samples, 2): the ends of the 95% prediction intervals, if the fit gives them."""
+    if not hasattr(fit, "predict_interval"):
+        return None
+    ends = with_covariates(fit.predict_interval, samples.X, samples.covariates)
+    return np.transpose(ends) if np.shape(ends) == (2, len(samples)) else None
 
 
 def auc(folds: Sequence[Predictions]) -> float | None:

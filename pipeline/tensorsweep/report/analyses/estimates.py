@@ -26,7 +26,7 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
         found.figures += [_gallery(whole, series) for series in from_dataset(stored["pictures"])]
 
 
-class _Kept:
+class Kept:
     """The part of the grid that holds some points, with the same selectors as the charts."""
 
     def __init__(self, whole: ResultGrid, points: list[list[int]]) -> None:
@@ -42,7 +42,7 @@ class _Kept:
 
 
 def _gallery(whole: ResultGrid, series: PictureSeries) -> Gallery:
-    kept, count = _Kept(whole, series.points), len(series.panels) // len(series.points)
+    kept, count = Kept(whole, series.points), len(series.panels) // len(series.points)
     panels: list[Panels | None] = [None] * (math.prod(kept.shape) * count)
     for number, view in enumerate(kept.views):
         panels[view * count : (view + 1) * count] = series.panels[number * count :][:count]
@@ -65,7 +65,7 @@ def _gallery(whole: ResultGrid, series: PictureSeries) -> Gallery:
 
 
 def _convergence(whole: ResultGrid, traces: xr.Dataset) -> Chart:
-    kept, steps = _Kept(whole, traces.attrs["points"]), traces.sizes[STEP]
+    kept, steps = Kept(whole, traces.attrs["points"]), traces.sizes[STEP]
     columns = {}
     for name in ("iteration", "loss"):
         values = np.full((math.prod(kept.shape), *traces[name].shape[1:]), np.nan)

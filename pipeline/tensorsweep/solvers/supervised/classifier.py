@@ -73,6 +73,9 @@ class LinearClassifier(OneAgainstRest, LinearModel):
         positive("penalty", self.penalty, auto=True)
         count("cv", self.cv, minimum=2)
         count("max_iter", self.max_iter)
+        self._check_class_weight()
+
+    def _check_class_weight(self) -> None:
         if isinstance(given := self.class_weight, Mapping):
             for label, weight in given.items():
                 positive(f"class_weight of {label!r}", weight)

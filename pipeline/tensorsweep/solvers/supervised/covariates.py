@@ -5,6 +5,7 @@ The model is that of Zhou, Li and Zhu (JASA, 2013).
 
 import warnings
 from collections.abc import Mapping
+from math import isfinite
 from numbers import Real
 from typing import Any
 
@@ -61,7 +62,7 @@ class Covariates:
             if (levels is None) == (column.dtype.kind == "U"):
                 kind = "numbers" if levels is None else "categories"
                 raise InputError(f"the covariate {key} must hold {kind}, as it did in the fit")
-            block = column[:, None] if levels is None else 1.0 * (column[:, None] == levels)[:, 1:]
+            block = indicators(column, levels)
             if levels and (unknown := ~np.isin(column, levels)).any():
                 message = f"{key} has the new level {column[unknown][0]}; it gets the mean effect"
                 warnings.warn(message, stacklevel=2)
@@ -69,6 +70,11 @@ class Covariates:
             blocks.append(block)
             start += block.shape[1]
         return np.hstack(blocks)
+
+
+def indicators(column: np.ndarray, levels: list[str] | None) -> np.ndarray:
+    """A column for each level but the first; or the numbers themselves, where there are none."""
+    return column[:, None] if levels is None else 1.0 * (column[:, None] == levels)[:, 1:]
 
 
 def learn_covariates(table: Any, n: int) -> tuple[Covariates | None, np.ndarray]:
@@ -184,7 +190,7 @@ def _column(key: str, values: Any) -> np.ndarray:
         is_text, is_number = np.zeros(len(cells), bool), np.isfinite(cells)
     else:
         is_text = np.array([isinstance(cell, str) and bool(cell.strip()) for cell in cells])
-        is_number = np.array([isinstance(c, Real | np.bool_) and np.isfinite(c) for c in cells])
+        is_number = np.array([isinstance(c, Real | np.bool_) and isfinite(c) for c in cells])
     if not (known := is_text | is_number).all():
         row = int(known.argmin())
         raise InputError(f"the covariate {key} has no usable value in row {row}: {cells[row]}")

@@ -44,7 +44,7 @@ class Fit:
     """The number of iterations, where `trace` does not have them all."""
     covariate_coef: Any = 0.0
     """The weights of the design's covariates, beside scores from which they have been removed."""
-    variance: np.ndarray | None = None
+    variance: Any = None
     """The expected square of each entry's error, where the estimator can tell."""
     held_out: np.ndarray | None = None
     """Each sample's residual, had it been left out of the fit; NaN where that is not known."""
@@ -172,9 +172,11 @@ def fit_with_groups(
 
 
 def with_covariates(method: Callable[..., Any], X: np.ndarray, covariates: Any) -> Any:
-    """`method(X)`, with the covariates if there are any and it takes them."""
-    if covariates is not None and "covariates" in signature(method).parameters:
-        return method(X, covariates=covariates)
+    """`method(X)`, with the covariates if there are any and it can take them."""
+    if covariates is not None:
+        parameters = signature(method).parameters.values()
+        if any(p.name == "covariates" or p.kind is p.VAR_KEYWORD for p in parameters):
+            return method(X, covariates=covariates)
     return method(X)
 
 

@@ -48,6 +48,6 @@ def compress(features: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.
     A row of zeros comes first, so that differences from the first row are the rows themselves.
     """
     size = features.shape[1]
-    upper = np.linalg.qr(np.hstack([features, targets]), mode="r")
+    upper = np.asarray(np.linalg.qr(np.hstack([features, targets]), mode="r"))
     rows = np.pad(upper[:size], ((1, 0), (0, 0)))
     return rows[:, :size], rows[:, size:], float(np.sum(upper[size:] ** 2))

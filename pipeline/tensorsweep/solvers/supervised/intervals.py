@@ -1,5 +1,6 @@
 """Intervals for the coefficients of a linear model, and for a regressor's predictions."""
 
+from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
@@ -8,7 +9,7 @@ from scipy.special import ndtri, stdtrit
 from sklearn.utils.validation import check_is_fitted
 
 from tensorsweep.solvers.parameters import positive
-from tensorsweep.solvers.supervised.covariates import loadings, new_basis
+from tensorsweep.solvers.supervised.covariates import coded, loadings
 from tensorsweep.solvers.supervised.design import CHUNK_ENTRIES, Design
 from tensorsweep.solvers.supervised.estimator import Fit, LinearModel
 from tensorsweep.solvers.supervised.regressor import LinearRegressor
@@ -35,48 +36,70 @@ class CoefIntervals(LinearModel):
             self.coef_error_ = error.reshape(self.coef_.shape)
 
 
-class IntervalRegressor(CoefIntervals, LinearRegressor):
-    """Prediction intervals are conformal: their width is a quantile of the held-out residuals.
+@dataclass
+class PredictionError:
+    """How far new responses fall from their predictions.
 
-    They therefore do not rest on the prior or on Gaussian noise. The part of the error that is
-    uncertainty about the coefficients grows with a sample's distance from the training mean, in
-    which each entry counts by its coefficient's variance.
+    The width of an interval is a quantile of the held-out residuals (conformal prediction), so it
+    rests neither on the prior nor on Gaussian noise. The part of the error that is uncertainty
+    about B grows with a sample's distance from the training mean.
     """
+
+    scores: np.ndarray
+    """The held-out residuals' sizes, each over its sample's relative deviation, in order."""
+    leverage: float
+    centres: np.ndarray
+    """The mean sample, flat, and then its slope on each column of the covariates' basis."""
+    scales: np.ndarray
+    """Each entry's weight in a distance: its coefficient's error, so that the usual one is 1."""
+    covariate_mean: np.ndarray
+    covariate_whitener: np.ndarray
+
+    def half_width(self, flat: np.ndarray, covariates: np.ndarray, level: float) -> np.ndarray:
+        """For flat samples and their coded covariates."""
+        count = len(self.scores)
+        place = ceil((count + 1) * positive("level", level, below=1))
+        quantile = self.scores[min(place, count) - 1] if count else np.inf
+        if place > count > 0:  # Too few residuals reach this level, so Student's tail takes over.
+            tail = stdtrit(max(count - 1, 1), (1 + level) / 2)
+            quantile = max(quantile, tail * np.sqrt(np.mean(self.scores**2)))
+        basis = (covariates - self.covariate_mean) @ self.covariate_whitener
+        weights = np.column_stack([np.ones(len(basis)), basis])
+        distances = _distances(flat, weights, self.centres, self.scales)
+        return quantile * np.sqrt(1 + self.leverage * (distances - 1) + (basis**2).sum(axis=1))
+
+
+class IntervalRegressor(CoefIntervals, LinearRegressor):
+    """A regressor with `prediction_error_` as well."""
 
     def predict_interval(
         self, X: Any, level: float = 0.95, covariates: Any = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """(low, high), between which a new sample's y falls with probability `level`."""
-        level, centre = positive("level", level, below=1), self.predict(X, covariates)
-        scores, basis = self.conformity_, new_basis(self.covariates_, covariates, len(centre))
-        place = ceil((len(scores) + 1) * level)
-        quantile = scores[min(place, len(scores)) - 1]
-        if place > len(scores):  # Too few residuals reach this level, so Student's tail takes over.
-            tail = stdtrit(max(len(scores) - 1, 1), (1 + level) / 2)
-            quantile = max(quantile, tail * np.sqrt(np.mean(scores**2)))
-        weights = np.column_stack([np.ones(len(basis)), basis])
-        distances = _distances(self._new_data(X), weights, self.centres_, self._entry_weights())
-        half = quantile * np.sqrt(self._variances(distances) + (basis**2).sum(axis=1))
+        centre = self.predict(X, covariates)
+        columns = coded(self.covariates_, covariates, len(centre))
+        half = self.prediction_error_.half_width(self._new_data(X), columns, level)
         return centre - half, centre + half
 
     def _keep_uncertainty(self, design: Design, fit: Fit, X: np.ndarray, basis: np.ndarray) -> None:
         super()._keep_uncertainty(design, fit, X, basis)
-        gains = np.ravel(design.gains)
-        self.centres_ = np.vstack([design.mean / gains, loadings(basis, X)]).astype(X.dtype)
-        ones, weights = np.ones((design.n, 1)), self._entry_weights() / gains
-        distances = _distances(design.flat, ones, design.mean[None], weights)
-        self.usual_distance_ = float(distances.mean())
-        self.leverage_ = min(fit.leverage, MOST_LEVERAGE) if self.usual_distance_ else 0.0
+        gains, scales = np.ravel(design.gains), np.nan_to_num(self.coef_error_.ravel(), posinf=0.0)
+        distances = _distances(
+            design.flat, np.ones((design.n, 1)), design.mean[None], scales / gains
+        )
+        usual = distances.mean() or 1.0
+        leverage = min(fit.leverage, MOST_LEVERAGE) * bool(distances.any())
         residuals = design.y_scale * (design.y if fit.held_out is None else fit.held_out)
-        scores = np.abs(residuals) / np.sqrt(self._variances(distances))
-        self.conformity_ = np.sort(scores[~np.isnan(scores)])
-
-    def _entry_weights(self) -> np.ndarray:
-        return np.nan_to_num(self.coef_error_.ravel(), posinf=0.0)
-
-    def _variances(self, distances: np.ndarray) -> np.ndarray:
-        """Each sample's error variance, relative to the usual."""
-        return 1 - self.leverage_ + self.leverage_ * distances / (self.usual_distance_ or 1.0)
+        scores = np.abs(residuals) / np.sqrt(1 + leverage * (distances / usual - 1))
+        coding = self.covariates_
+        self.prediction_error_ = PredictionError(
+            np.sort(scores[~np.isnan(scores)]),
+            leverage,
+            np.vstack([design.mean / gains, loadings(basis, X)]).astype(X.dtype),
+            scales / np.sqrt(usual),
+            np.zeros(0) if coding is None else coding.mean,
+            np.zeros((0, 0)) if coding is None else coding.whitener,
+        )
 
 
 def _distances(

@@ -83,7 +83,7 @@ class Risk:
         return 0.0
 
     def dispersion(self, scores: np.ndarray, freedom: float) -> float:
-        """What the risk is divided by to give a log likelihood, after a fit of that many weights."""
+        """The risk over the negative log likelihood, after a fit of `freedom` weights."""
         return 1.0
 
     def exact(self, n: int) -> float:

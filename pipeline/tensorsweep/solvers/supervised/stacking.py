@@ -1,4 +1,4 @@
-"""Weights for several models, from their held-out predictions (Wolpert, Stacked generalization, 1992).
+"""Weights for several models, from their held-out predictions (Wolpert's stacking, 1992).
 
 The weights maximise the held-out likelihood under a prior that pulls them toward equality. Models
 that the samples cannot tell apart are therefore averaged, and one that is far worse gets nothing.
@@ -18,7 +18,7 @@ WEIGHT_DEVIATION = 1 / 3
 UNIT_SUM = 1e4
 """The weight of the equation Σw = 1, beside errors of unit length."""
 LEAST_PULL = 0.1
-"""A prior that keeps a model's scale positive, at a third of its standard error where it is zero."""
+"""Keeps a model's scale positive: a third of a standard error, where the samples say zero."""
 
 
 def stack_residuals(residuals: np.ndarray) -> np.ndarray:

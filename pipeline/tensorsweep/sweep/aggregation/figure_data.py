@@ -14,7 +14,7 @@ from tensorsweep.problems.registry import find_problem, problem_names, resolve
 from tensorsweep.problems.spec import Problem
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.store import COMPLEXITY, THEORY, Results
-from tensorsweep.sweep.aggregation import estimates
+from tensorsweep.sweep.aggregation import estimates, predictions
 
 MAX_COMPLEXITY_POINTS = 20_000
 """Each is a call of the problem's function."""
@@ -39,6 +39,8 @@ def with_figure_data(results: Results) -> Results:
     if not meta.searched:
         with noting_errors("convergence curves"):
             groups["convergence"] = estimates.convergence(grid)
+        with noting_errors("held-out predictions"):
+            groups["predictions"] = predictions.predictions(grid)
     if problem.pictures and not meta.searched:
         with noting_errors("pictures"):
             groups["pictures"] = estimates.pictures(grid, problem.pictures)

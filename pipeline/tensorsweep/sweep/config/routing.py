@@ -10,6 +10,7 @@ from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Source
 from tensorsweep.problems.registry import is_built_in
 from tensorsweep.problems.spec import Problem
+from tensorsweep.results.store import PERMUTATION
 from tensorsweep.sweep.config import schema
 from tensorsweep.sweep.config.grid import Axis, Binding, bind, is_tie, name_own_axes, read_axis
 from tensorsweep.sweep.config.mistakes import at, unknown
@@ -51,7 +52,10 @@ class Routing:
         """The axes that follow from the `data` block, such as the images of a folder."""
         self.searched = written.search.axis if written.search else None
         self._reserved = {*RESERVED, *problem.metrics, *written.metrics}
-        for label, block in written.solvers.items():
+        given = written.data | written.grid
+        baselines = [solver for name, solver in problem.baselines.items() if given.get(name)]
+        blocks = written.solvers | {k: None for k in baselines if k not in written.solvers}
+        for label, block in blocks.items():
             with at(f"solvers.{label}"):
                 block = dict(block or {})
                 named = find("solver", block.pop("use", label), problem.solvers, folder)
@@ -59,6 +63,9 @@ class Routing:
         self._data, grid = dict(written.data), dict(written.grid)
         self._find_sources(grid, problem, folder)
         self._add_search(grid, written.search)
+        if written.permutations:
+            with at("permutations"):
+                self._add_permutations(grid, written)
 
         self._to_data: dict[str, Binding] = {}
         self._to_solvers: dict[str, Binding] = {}
@@ -105,6 +112,13 @@ class Routing:
                 raise InputError(f"{search.axis} is both searched and in the grid; keep one")
             span = {"from": search.start, "to": search.to, "log": self.log_search}
             grid[search.axis] = span | {"num": LEVELS}
+
+    def _add_permutations(self, grid: dict[str, Any], written: schema.Experiment) -> None:
+        if any(PERMUTATION not in named.parameters for named in self.sources.values()):
+            raise InputError("only regression and classification on real data can be shuffled")
+        if written.search or written.precision or PERMUTATION in grid | self._data:
+            raise InputError("this cannot go with `search`, `precision` or a `permutation` axis")
+        grid[PERMUTATION] = {"from": 0, "to": written.permutations, "step": 1}
 
     def _is_whole(self, name: str) -> bool:
         takers = [*self.sources.values(), *(solver.named for solver in self.solvers.values())]

@@ -93,6 +93,9 @@ class Experiment(Model):
     average_over: list[str] | None = Field(
         default=None, description="Axes of images or datasets. By default, a folder's images."
     )
+    permutations: PositiveInt | None = Field(
+        default=None, description="Repeat all runs with y shuffled this often, for a p-value."
+    )
     timeout: PositiveFloat | None = Field(default=None, description="Seconds for each fit.")
     validation_folds: int = Field(
         default=5, ge=2, description="For parameters given as {tune: ...}."

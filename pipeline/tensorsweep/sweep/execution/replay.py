@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.registry import resolve
+from tensorsweep.results.store import PERMUTATION
 from tensorsweep.sweep.config.mistakes import unknown
 from tensorsweep.sweep.datasets.store import Store
 from tensorsweep.sweep.execution.fitting import runner
@@ -56,7 +57,7 @@ def find_run(config: Path, name: str, where: Mapping[str, Any], quick: bool = Fa
     run_table = make_run_table(experiment, recorded(experiment, ledger))
     dims = dict(list(experiment.dims.items())[: run_table.cells.ndim - 1])
     dims["replicate"] = list(range(experiment.replicates))
-    where = {"replicate": 0, **where}
+    where = {**{dim: 0 for dim in ("replicate", PERMUTATION) if dim in dims}, **where}
     for dim in where.keys() - dims.keys():
         raise unknown("axis", dim, dims)
     choice = [[_position(d, where[d], v)] if d in where else range(len(v)) for d, v in dims.items()]

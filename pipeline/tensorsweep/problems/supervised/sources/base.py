@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from tensorsweep.data.geometry import Geometry
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Arrays, Context, Instance, Layout, Source
 from tensorsweep.problems.splits import (
@@ -16,8 +17,11 @@ from tensorsweep.problems.splits import (
     assign_test,
     nested_subset,
 )
+from tensorsweep.problems.supervised.permutations import permuted
+from tensorsweep.problems.supervised.sources.covariates import covariate_table
 from tensorsweep.problems.supervised.sources.filling import FilledSets
 from tensorsweep.problems.supervised.sources.leakage import check_apart, split_groups
+from tensorsweep.solvers.supervised.covariates import Covariates
 from tensorsweep.solvers.supervised.folds import assign_folds
 
 WORKING_MEMORY = 500_000_000
@@ -62,10 +66,24 @@ class LabelledSource(Source):
     n_samples: int | None = Field(
         None, ge=2, description="Train on only this many samples, nested along an axis."
     )
+    permutation: int = Field(
+        0, ge=0, description="Set by `permutations`: which shuffle of y to use, with 0 for none."
+    )
 
     def read(self, context: Context) -> Arrays:
         """The arrays of `checked`, perhaps with `groups`, the mask `test` and a NIfTI `affine`."""
         raise NotImplementedError
+
+    def read_whole(self, context: Context) -> tuple[Arrays, Geometry]:
+        """`read`, and where the entries of a sample lie."""
+        data = self.read(context)
+        return data, Geometry(data["X"].shape[1:], data.get("affine"))
+
+    def samples(self, data: Arrays, targets: Targets) -> Samples:
+        """All that were read. The coding of categories depends on no response."""
+        table = covariate_table(data)
+        covariates = Covariates(table).encode(table) if table else None
+        return Samples(data["X"], targets.y, split_groups(data), covariates)
 
     def targets(self, y: np.ndarray) -> Targets:
         if np.ptp(y) == 0:
@@ -76,6 +94,8 @@ class LabelledSource(Source):
         data = self.read(context)
         targets = self.targets(data["y"])
         trains, tests = self._divide(data, targets, context)
+        if not self.permutation:
+            self.samples(data, targets)
         notes = (*filter(None, map(str, data["notes"])), *targets.notes)
         if self._kind(data) in ("given", "leave_one_out") and self.n_samples is None:
             notes += ("Every replicate has the same split; only the solvers' random starts vary.",)
@@ -92,13 +112,21 @@ class LabelledSource(Source):
     def instance(self, context: Context) -> Instance:
         data = self.read(context)
         targets = self.targets(data["y"])
-        samples = Samples(data["X"], targets.y, split_groups(data))
+        samples = self.samples(data, targets)
+        if self.permutation:
+            rng = np.random.default_rng([context.seed, self.permutation])
+            sides = data["test"] if self._kind(data) == "given" else np.zeros(len(samples))
+            blocks = [sides, *(v for v in covariate_table(data).values() if v.dtype.kind == "U")]
+            y = permuted(samples, targets.strata >= 0, blocks, bool(targets.classes), rng)
+            samples = replace(samples, y=y)
+            targets = replace(targets, y=y, strata=y if targets.classes else targets.strata)
         trains, tests = self._divide(data, targets, context)
         train, truth = Subsets(samples, trains), TestSets(samples, tests, targets.classes)
         if "gaps" in data:
             train = FilledSets(samples, trains, trains=trains)
             truth = FilledSets(samples, tests, targets.classes, trains=trains)
         truth = replace(truth, sampling=_SAMPLING[self._kind(data)])
+        truth = replace(truth, names=data.get("names"), permuted=bool(self.permutation))
         if self._kind(data) in ("k_fold", "leave_one_out"):
             return Instance(train, truth, pooled=True)
         return Instance(next(iter(train)), truth)

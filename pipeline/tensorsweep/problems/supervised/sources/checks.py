@@ -66,6 +66,11 @@ def checked(
     return {"X": X, "y": y, "notes": np.array(["", *notes]), **columns}
 
 
+def missing_codes(X: np.ndarray, missing: Sequence[str] | None, origin: str) -> list[float]:
+    """The values that stand for gaps in X. One that looks so, with `missing` unset, is an error."""
+    return _declared(likely_codes_in_x(X, *_range(X)[:2]), missing, origin, [])
+
+
 def _range(X: np.ndarray) -> tuple[float, float, bool]:
     """The least and the greatest value other than NaN, and whether there is a NaN."""
     flat, ends, has_nan = X.reshape(-1), [], False

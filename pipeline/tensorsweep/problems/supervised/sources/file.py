@@ -8,13 +8,19 @@ from pydantic import Field
 from tensorsweep.data.axes import Axis
 from tensorsweep.data.cells import is_missing, label, number
 from tensorsweep.data.files import DataFile, describe
+from tensorsweep.data.geometry import Geometry
 from tensorsweep.data.missing import is_code
 from tensorsweep.data.names import listed
 from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Arrays, Context
 from tensorsweep.problems.supervised.sources.base import LabelledSource, Targets, Texts
 from tensorsweep.problems.supervised.sources.classes import ClassSource
-from tensorsweep.problems.supervised.sources.file_reading import Request, read_files
+from tensorsweep.problems.supervised.sources.covariates import CovariateFiles
+from tensorsweep.problems.supervised.sources.file_reading import (
+    Request,
+    read_files,
+    read_with_geometry,
+)
 
 
 class RegressionFile(LabelledSource):
@@ -24,6 +30,14 @@ class RegressionFile(LabelledSource):
         description="An array of shape (samples, ...), or a folder with a file for each sample."
     )
     y: DataFile = Field(description="A vector, or a table's column, with a value for each sample.")
+    covariates: CovariateFiles | None = Field(
+        None, description="Columns to adjust for, as in {path: subjects.csv, key: [age, site]}."
+    )
+    categorical: Texts | None = Field(
+        None,
+        description="The covariates whose numbers are codes of categories. By default, whole "
+        "numbers with 3 to 6 values, or under a name such as site. Text is always categories.",
+    )
     groups: DataFile | None = Field(
         None, description="A vector or column of groups, such as patients, that splits keep whole."
     )
@@ -70,7 +84,12 @@ class RegressionFile(LabelledSource):
                 "x_test cannot go with `test` or `groups`; put all the samples in x, "
                 "and mark the test set with `test`"
             )
+        if self.categorical and not self.covariates:
+            raise InputError("`categorical` names some of the covariates, so give `covariates` too")
         return context.load(read_files, self._request())
+
+    def read_whole(self, context: Context) -> tuple[Arrays, Geometry]:
+        return read_with_geometry(self._request())
 
     def _request(self) -> Request:
         shared = [name for name in Request._fields if name not in Request._field_defaults]

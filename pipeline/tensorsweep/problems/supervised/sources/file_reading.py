@@ -7,15 +7,20 @@ import numpy as np
 from tensorsweep.data.arrays import is_array
 from tensorsweep.data.cells import labels, numbers
 from tensorsweep.data.files import DataFile, describe
-from tensorsweep.data.geometry import conform
+from tensorsweep.data.geometry import Geometry, conform
 from tensorsweep.data.names import listed
 from tensorsweep.data.sample_files import read_mask
-from tensorsweep.data.samples import Codes, Matched, by_row, by_subject
+from tensorsweep.data.samples import COVARIATE, Codes, Matched, by_row, by_subject
 from tensorsweep.data.subject_ids import id_key
 from tensorsweep.data.tables import Column
 from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Arrays
 from tensorsweep.problems.supervised.sources.checks import checked
+from tensorsweep.problems.supervised.sources.covariates import (
+    complete_cases,
+    covariate_arrays,
+    covariate_files,
+)
 
 _IS_TEST = {
     **dict.fromkeys(("test", "testing", "true", "yes", "1"), True),
@@ -33,6 +38,8 @@ class Request(NamedTuple):
     x_test: DataFile | None
     y_test: DataFile | None
     mask: DataFile | None
+    covariates: tuple[DataFile, ...] | None
+    categorical: tuple[str, ...] | None
     subject: str | None
     pattern: str | None
     sample_axis: int | str | None
@@ -49,6 +56,10 @@ class Request(NamedTuple):
 
 def read_files(request: Request) -> Arrays:
     """Samples keep the order of the rows of y. NIfTI maps come with their `affine`, in mm."""
+    return read_with_geometry(request)[0]
+
+
+def read_with_geometry(request: Request) -> tuple[Arrays, Geometry]:
     parts, origin = [_match(request, request.x, request.y)], describe(request.x)
     X, geometry = parts[0].X, parts[0].geometry
     if request.x_test is not None and request.y_test is not None:
@@ -61,11 +72,18 @@ def read_files(request: Request) -> Arrays:
     arrays = {
         name: np.concatenate([_convert(request, name, part.columns[name]) for part in parts])
         for name in parts[0].columns
-        if name in parts[-1].columns
+        if name in parts[-1].columns and not name.startswith(COVARIATE)
     }
     if len(parts) > 1:
         arrays["test"] = np.arange(len(X)) >= len(parts[0].X)
     notes = [note for part in parts for note in part.notes]
+    if request.covariates:
+        keys = [
+            key.removeprefix(COVARIATE) for key in covariate_files(request.covariates, request.y)
+        ]
+        options = request.categorical, request.missing, request.decimal
+        more, remarks = covariate_arrays([part.columns for part in parts], keys, *options)
+        arrays, notes = {**arrays, **more}, notes + remarks
     if not request.numeric:
         notes += _merged_spellings([cell for p in parts for cell in p.columns["y"].cells], arrays)
     independent = request.duplicates == "independent"
@@ -80,7 +98,7 @@ def read_files(request: Request) -> Arrays:
         notes.append(f"The mask keeps {mask.sum()} of {mask.size} entries; the rest are set to 0.")
     if geometry.affine is not None:
         arrays["affine"] = geometry.affine
-    return checked(
+    found = checked(
         X,
         arrays.pop("y"),
         origin,
@@ -90,6 +108,7 @@ def read_files(request: Request) -> Arrays:
         independent=independent,
         **arrays,
     )
+    return found, geometry
 
 
 def _is_folder(x: DataFile) -> bool:
@@ -99,15 +118,23 @@ def _is_folder(x: DataFile) -> bool:
 def _match(request: Request, x: DataFile, y: DataFile) -> Matched:
     given = {"y": y, "groups": request.groups, "test": request.test}
     files = {name: file for name, file in given.items() if file is not None}
+    for name, file in covariate_files(request.covariates or (), request.y).items():
+        if y != request.y and (file.path != request.y.path or y.path == file.path):
+            raise InputError(
+                "with x_test, covariates must be columns in the tables of y and of y_test; or put "
+                "all the samples in x, and mark the test set with `test`"
+            )
+        files[name] = file if y == request.y else file.model_copy(update={"path": y.path})
     codes = Codes(request.missing, request.real_labels, request.all_listed)
     if _is_folder(x):
-        return by_subject(x.path, files, request.subject, request.pattern, codes)
+        found = by_subject(x.path, files, request.subject, request.pattern, codes)
+        return complete_cases(found, request.missing)
     if request.subject or request.pattern:
         raise InputError(
             f"`subject` and `pattern` are for a folder of samples, which {x.path} is not; "
             "to keep a subject's samples together use `groups`"
         )
-    return by_row(x, files, request.sample_axis, codes)
+    return complete_cases(by_row(x, files, request.sample_axis, codes), request.missing)
 
 
 def _convert(request: Request, name: str, column: Column) -> np.ndarray:

@@ -63,6 +63,55 @@ class Kki(ClassSource):
         return context.load(read_kki)
 
 
+class Interferon(ClassSource):
+    """Expression of 76 genes at 7 times in 53 patients, in two classes by their response to it."""
+
+    def read(self, context: Context) -> Arrays:
+        return context.load(read_interferon)
+
+
+class SensorArray(ClassSource):
+    """The colour changes of 36 dyes in red, green and blue, for 7 trials of each of 21 classes."""
+
+    concentration: Literal["pel", "idlh"] = Field(
+        "pel", description="The permissible exposure limit, or the immediately dangerous level."
+    )
+
+    def read(self, context: Context) -> Arrays:
+        return context.load(read_sensor_array, self.concentration)
+
+
+class ConnectomeSex(ClassSource):
+    """Structural connectomes of 136 adults, 68 × 68 regions, with their sex."""
+
+    def read(self, context: Context) -> Arrays:
+        return context.load(read_connectomes, "Gender")
+
+
+class BrainVolume(LabelledSource):
+    """Structural connectomes of 136 adults, 68 × 68 regions, with their brain's volume in mm³."""
+
+    def read(self, context: Context) -> Arrays:
+        return context.load(read_connectomes, "FS_BrainSeg_Vol")
+
+
+def read_interferon() -> Arrays:
+    X, y = _variables("interferon", "DataArray", "Class")
+    return checked(X, y.astype(int).astype(str), "interferon", [credit("interferon")])
+
+
+def read_sensor_array(concentration: str) -> Arrays:
+    X, y = _variables("sensor_array", f"csa${concentration.upper()}", "csa$y")
+    return checked(X, y.astype(int).astype(str), "sensor_array", [credit("sensor_array")])
+
+
+def read_connectomes(column: str) -> Arrays:
+    X, y = _variables("connectomes", "HCP[[2]]", f"HCP[[1]]${column}")
+    y = np.char.lower(y) if y.dtype.kind == "U" else y.astype(float)
+    notes = [credit("connectomes"), "The set does not say who is related, so splits are by person."]
+    return checked(np.moveaxis(X, -1, 0), y, "connectomes", notes)
+
+
 def read_covid19() -> Arrays:
     X, outcomes = packaged.covid19()
     return checked(X, np.char.lower(outcomes), "covid19", _COVID19_NOTES)

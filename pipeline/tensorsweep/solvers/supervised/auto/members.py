@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def scores(fold: Design, coefs: np.ndarray) -> np.ndarray:
 
 
 def from_folds(design: Design, folds: Sequence[Design], fit: Fit, coefs: list[np.ndarray]) -> Fit:
-    """`fit` with the held-out residuals of the folds' coefficients, and their jackknife variance."""
+    """`fit` with the folds' held-out residuals, and the jackknife variance of their `coefs`."""
     parts = (f.centre(design.targets) - scores(f, c) for f, c in zip(folds, coefs, strict=True))
     kept = np.mean([fold.n for fold in folds]) / design.n
     variance = kept / (1 - kept) * np.var(coefs, axis=0) if len(folds) > 1 else fit.coef**2
@@ -78,10 +79,10 @@ def from_folds(design: Design, folds: Sequence[Design], fit: Fit, coefs: list[np
 def combine(fits: dict[str, Fit], weights: np.ndarray) -> Fit:
     """The weighted mean of the fits, whose errors are taken to be perfectly correlated.
 
-    A member's error about that mean includes its distance from it, so disagreement widens intervals.
+    A member's error includes its distance from that mean, so disagreement widens intervals.
     """
     pairs = list(zip(weights, fits.values(), strict=True))
-    coef = sum(weight * fit.coef for weight, fit in pairs)
+    coef: Any = sum(weight * fit.coef for weight, fit in pairs)
     error = sum(w * np.sqrt(np.maximum(f.variance, 0) + (f.coef - coef) ** 2) for w, f in pairs)
     chosen = {name: round(float(weight), 2) for name, weight in zip(fits, weights, strict=True)}
     for fit in fits.values():

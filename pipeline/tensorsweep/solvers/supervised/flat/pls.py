@@ -19,9 +19,9 @@ from tensorsweep.solvers.supervised.regressor import LinearRegressor
 from tensorsweep.solvers.supervised.validation import CrossValidation, finds_signal
 
 PATIENCE = 4
-"""The first components often describe large variations in X that do not help, so go on past them."""
+"""Early components often describe large variations in X that do not help, so go on past them."""
 FIRST_BATCH = 8
-"""One fit gives every smaller model too, so components are fitted this many at first, then doubled."""
+"""One fit gives every smaller model too, so the first has this many components."""
 
 
 @dataclass(repr=False, eq=False)

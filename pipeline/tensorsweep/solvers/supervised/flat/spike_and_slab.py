@@ -12,10 +12,8 @@ from tensorsweep.solvers.supervised.bayesian.posterior import NOISE_FREE
 from tensorsweep.solvers.supervised.estimator import Fit
 from tensorsweep.solvers.supervised.least_squares import LeastSquares
 
-MOST_ROUNDS, TOL = 200, 1e-3
+MOST_ROUNDS, TOL = 100, 1e-3
 """Rounds end when the residual moves by less than this share of its length."""
-STEP = 0.7
-"""Each round moves this share of the way, since full steps oscillate in a finite design."""
 SAMPLES_PER_ENTRY = 5
 """The first ρ gives each non-zero this many samples, about the fewest that could recover it."""
 
@@ -39,10 +37,11 @@ def spike_and_slab(design: LeastSquares) -> Fit:
         share, centre = count / (size + 2), mean.sum() / count
         slab = (np.sum(active * (spread + (value - centre) ** 2)) + n / count) / count
 
-        leverage = min(variance.sum() / (noise * n), 1.0)
+        # A damped step or a capped leverage would let the residual understate the error.
+        leverage = variance.sum() / (noise * n)
         corrected = design.y - design.forward(mean) + leverage * z
         trace.append(float(corrected @ corrected / n))
         if np.sum((corrected - z) ** 2) < TOL**2 * n * noise:
             break
-        coef, z = coef + STEP * (mean - coef), z + STEP * (corrected - z)
-    return Fit(mean, trace, variance=variance, held_out=corrected, leverage=leverage)
+        coef, z = mean, corrected
+    return Fit(mean, trace, variance=variance, held_out=corrected, leverage=min(leverage, 1.0))

@@ -44,14 +44,17 @@ PROBE_SAMPLES = 64
 
 
 class Solution(NamedTuple):
-    coef: np.ndarray
-    """(outputs, *shape)."""
+    structures: list[Structure]
     scores: np.ndarray
     """(outputs, samples), with the intercept and the covariates' effect."""
     penalty: float
     """λ on the mean loss, whether it was given or not."""
     trace: list[float]
     converged: bool
+
+    def tensors(self) -> np.ndarray:
+        """(outputs, *shape)."""
+        return np.array([structure.tensor() for structure in self.structures])
 
 
 def spectral_start(design: Design, risk: Risk, kind: type[Structure], rank: Any) -> Structure:
@@ -115,8 +118,7 @@ def alternate(
         still = before - after <= tol * after + EXACT_LOSS * total
         if converged := bool(l2 == current.l2 and outcome.is_sharp(count) and still):
             break
-    coef = np.array([structure.tensor() for structure in structures])
-    return Solution(coef, scores, float(current.l2 / total), trace, converged)
+    return Solution(structures, scores, float(current.l2 / total), trace, converged)
 
 
 def _mackay_update(l2: float, freedom: float, structures: list[Structure]) -> float:

@@ -93,7 +93,7 @@ class LowRankClassifier(LinearClassifier):
         else:
             self.rank_, is_signal = self._given_rank(self.shape_), True
         found = self._best_start(design, outcome)
-        fit = linear_fit(design, found.coef, found.scores, found.trace)
+        fit = linear_fit(design, found.tensors(), found.scores, found.trace)
         if not is_signal:
             # Constant scores would tie, and a faint signal can still order the samples.
             return replace(self._no_signal(design), coef=VANISHED * fit.coef)
@@ -107,7 +107,7 @@ class LowRankClassifier(LinearClassifier):
                 f"it still moved after {self.max_iter} sweeps; raise max_iter or the penalty"
             )
         penalised = self.l1 or not is_auto(self.penalty)
-        if penalised and all(np.ptp(design.forward(coef)) < VANISHED for coef in found.coef):
+        if penalised and all(np.ptp(design.forward(coef)) < VANISHED for coef in found.tensors()):
             warnings.warn("the weights have shrunk to zero; lower l1 or penalty", stacklevel=3)
         return fit
 
@@ -115,9 +115,10 @@ class LowRankClassifier(LinearClassifier):
         self, design: Design, outcome: Outcome, folds: list[Design]
     ) -> tuple[Fit, list[np.ndarray]]:
         """The fit at the best rank, however faint its signal, and each fold's W at that rank."""
-        self.rank_, _, fold_coefs = self._choose_rank(design, outcome, folds)
+        self.rank_, _, on_folds = self._choose_rank(design, outcome, folds)
         found = self._best_start(design, outcome)
-        return Fit(found.coef, found.trace, chosen={"rank": self.rank_}), fold_coefs
+        fit = Fit(found.tensors(), found.trace, chosen={"rank": self.rank_})
+        return fit, [solution.tensors() for solution in on_folds]
 
     def _alternate(
         self, design: Design, outcome: Outcome, start: Outcome, rank: Any, penalty: Any, tol: float
@@ -129,20 +130,22 @@ class LowRankClassifier(LinearClassifier):
 
     def _choose_rank(
         self, design: Design, outcome: Outcome, folds: list[Design]
-    ) -> tuple[Any, bool, list[np.ndarray]]:
-        """The rank of least held-out loss, whether its fits have found any signal, and their W."""
+    ) -> tuple[Any, bool, list[Solution]]:
+        """The rank of least held-out loss, whether its fits have found any signal, and those."""
         tol = max(self.tol, VALIDATION_TOL)
 
-        def fit(fold: Design, rank: Any, _: Any) -> tuple[np.ndarray, np.ndarray]:
+        def fit(fold: Design, rank: Any, _: Any) -> tuple[Solution, np.ndarray]:
             training = outcome.reweighted(fold.train)
             found = self._alternate(design, training, training, rank, self.penalty, tol)
-            return found.coef, outcome.losses(found.scores)
+            return found, outcome.losses(found.scores)
 
-        def slopes(fold: Design, coefs: np.ndarray) -> np.ndarray:
+        def slopes(fold: Design, found: Solution) -> np.ndarray:
             """Each sample's slope of the loss, from a model that ignores X toward the fit."""
             null = null_scores(design, outcome.reweighted(fold.train))
             pulls = [outcome.given(k, null).derivatives(row)[0] for k, row in enumerate(null)]
-            return np.sum(np.multiply(pulls, [fold.forward(coef) for coef in coefs]), axis=0)
+            return np.sum(
+                np.multiply(pulls, [fold.forward(coef) for coef in found.tensors()]), axis=0
+            )
 
         search = CrossValidation(folds, fit, floor=outcome.risks[0].exact(design.n), tol=tol)
         self._structure.choose_rank(search, design.shape)

@@ -24,7 +24,7 @@ from tensorsweep.solvers.supervised.kronecker.kernels import (
 from tensorsweep.solvers.supervised.validation import when_held_out
 
 PENALTY_FACTORS = np.logspace(6, -2, 17)
-"""Multiples of the likeliest α to validate. Related samples make the evidence ask for too little."""
+"""Multiples of the likeliest α to validate. On related samples the evidence asks too little."""
 
 
 class Posterior:

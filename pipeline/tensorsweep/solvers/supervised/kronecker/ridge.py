@@ -42,7 +42,7 @@ class KroneckerRidge(IntervalRegressor):
 
 
 def kronecker_fit(design: Design, folds: Sequence[Design]) -> Fit:
-    """Steps 1 to 3 for each column of the design's targets. Without folds, residuals leave one out."""
+    """Steps 1 to 3 for all the design's targets. Without folds, residuals leave one out."""
     priors, fits = likely_priors(design), []
     for prior in priors:
         found = posterior(design, prior.roots, folds)
@@ -62,7 +62,7 @@ def flat_fit(design: Design, folds: Sequence[Design]) -> Fit:
 def average(fits: Sequence[Fit], weights: Sequence[float]) -> Fit:
     """The mean and variance of a mixture of posteriors."""
 
-    def mean(values: list) -> np.ndarray:
+    def mean(values: list[Any]) -> Any:
         return sum(weight * value for weight, value in zip(weights, values, strict=True))
 
     coef = mean([fit.coef for fit in fits])

@@ -1,0 +1,1 @@
+"""One model for a whole study: saved as plain data, and applied to new files."""
