@@ -65,9 +65,10 @@ class Design:
         vars(fold).pop("_regression", None)
         return fold
 
-    def subsample(self, count: int) -> Self:
-        """A view that trains on at most `count` samples."""
-        return self.holding_out(np.argsort(self.order) >= count)
+    def subsample(self, count: int, among: np.ndarray | None = None) -> Self:
+        """A view that trains on at most `count` samples, of those in the mask `among`."""
+        rows = self.order if among is None else self.order[among[self.order]]
+        return self.holding_out(~np.isin(np.arange(len(self.X)), rows[:count]))
 
     def rescaled(self, gains: np.ndarray, overwrite: bool) -> Self:
         """The design of X times `gains`, which is a copy unless X may be overwritten."""

@@ -41,7 +41,10 @@ class AutoClassifier(CoefIntervals, LogisticClassifier):
     class_weight: Any = None
     random_state: Any = 0
 
-    penalty, cv, max_iter, _softmax = "auto", CPLogistic.cv, CPLogistic.max_iter, True
+    cv, _softmax, _equalises = CPLogistic.cv, True, True
+
+    def check_shape(self, shape: tuple[int, ...]) -> None:
+        self._check_class_weight()
 
     def _design(self, X: np.ndarray, y: np.ndarray, groups: Any, basis: np.ndarray) -> Design:
         groups = first_twins(X, basis) if groups is None else groups

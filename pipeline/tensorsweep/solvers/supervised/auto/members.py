@@ -79,11 +79,12 @@ def from_folds(design: Design, folds: Sequence[Design], fit: Fit, coefs: list[np
 def combine(fits: dict[str, Fit], weights: np.ndarray) -> Fit:
     """The weighted mean of the fits, whose errors are taken to be perfectly correlated.
 
-    A member's error includes its distance from that mean, so disagreement widens intervals.
+    Where the members disagree by more than their errors allow, the disagreement is the error.
     """
     pairs = list(zip(weights, fits.values(), strict=True))
     coef: Any = sum(weight * fit.coef for weight, fit in pairs)
-    error = sum(w * np.sqrt(np.maximum(f.variance, 0) + (f.coef - coef) ** 2) for w, f in pairs)
+    own = sum(weight * np.sqrt(np.maximum(fit.variance, 0)) for weight, fit in pairs)
+    error = np.maximum(own, sum(weight * np.abs(fit.coef - coef) for weight, fit in pairs))
     chosen = {name: round(float(weight), 2) for name, weight in zip(fits, weights, strict=True)}
     for fit in fits.values():
         chosen |= fit.chosen

@@ -23,8 +23,10 @@ from tensorsweep.solvers.supervised.kronecker.kernels import (
 )
 from tensorsweep.solvers.supervised.validation import when_held_out
 
-PENALTY_FACTORS = np.logspace(6, -2, 17)
-"""Multiples of the likeliest α to validate. On related samples the evidence asks too little."""
+PENALTIES = np.logspace(1, -10, 23)
+"""Those that are validated, as shares of ‖F‖²: from one that leaves little, down to rounding."""
+PATIENCE, PLATEAU = 4, 0.02
+"""The search ends a hundredfold past the best α, not counting steps whose error is this near."""
 
 
 class Posterior:
@@ -59,8 +61,8 @@ class Posterior:
             errors = (self._fold_residuals(alpha) ** 2).sum(axis=1)
             return Candidate(alpha, None, errors[~np.isnan(errors)])
 
-        search = Search[float, None](candidate)
-        search.grow(self.likeliest_penalty() * PENALTY_FACTORS, patience=len(PENALTY_FACTORS))
+        search = Search[float, None](candidate, plateau=PLATEAU)
+        search.grow(np.trace(self._system(self.design)[0]) * PENALTIES, PATIENCE)
         return search.best.size
 
     def fit(self, alpha: float) -> Fit:

@@ -11,6 +11,8 @@ from tensorsweep.solvers.supervised.kronecker.priors import INDEPENDENT, familie
 
 MOST_ROWS = 800
 """A comparison's cost is cubic in its rows. With more samples and entries, it uses this many."""
+LEAST_GROUPS = 20
+"""Fewer samples than this could not tell the priors apart."""
 ROUNDS = 2
 """Visits to each mode. After a second, the best prior seldom changes."""
 TEMPERING = 0.5
@@ -56,9 +58,25 @@ def likely_priors(design: Design) -> list[Prior]:
 
 def _compared_rows(design: Design) -> tuple[np.ndarray, float, np.ndarray, Design | None, float]:
     """(samples, their scale, their targets, the design that centres them, any further squares)."""
-    if design.flat.shape[1] < min(design.freedom, MOST_ROWS):
+    distinct = _distinct(design)
+    if distinct.all() and design.flat.shape[1] < min(design.freedom, MOST_ROWS):
         rows, targets, rest = compress(design.columns(slice(None)), design.centre(design.targets))
         return rows.reshape(-1, *design.shape), 1.0, targets, None, rest
-    part = design.subsample(MOST_ROWS)
+    part = design.subsample(MOST_ROWS, distinct)
     X = design.X if part.n == design.n else design.X[part.train]
     return X, design.scale, part.centre(design.targets)[part.train], part, 0.0
+
+
+def _distinct(design: Design) -> np.ndarray:
+    """One sample of each group if groups share their response, which would look like no noise."""
+    if design.groups is None:
+        return design.train
+    _, firsts, group = np.unique(
+        design.groups[design.order], return_index=True, return_inverse=True
+    )
+    y = design.y[design.order]
+    if len(firsts) < LEAST_GROUPS + design.covariates.shape[1] or not np.allclose(
+        y, y[firsts][group]
+    ):
+        return design.train
+    return np.isin(np.arange(design.n), design.order[firsts])
