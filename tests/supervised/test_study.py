@@ -74,7 +74,7 @@ def test_the_report_says_what_the_maps_add_and_gives_each_subjects_prediction(pr
     assert results.data["p_value_test_r2"].sel(solver="kronecker_ridge") == 1 / 20
     assert results.data["test_r2"].sel(solver="covariates_only") < 0.8
     page = Path("reports/real.html").read_text()
-    assert "The tensors add to the covariates" in page and "p = 0.05" in page
+    assert "The tensors add to the covariates" in page and "1 of 1 test" in page
     assert "No solver clearly adds anything" in Path("reports/site.html").read_text()
 
     rows = pd.read_csv("reports/real/tables/predictions.csv").query("solver == 'kronecker_ridge'")

@@ -21,14 +21,14 @@ from tensorsweep.results.statistics.standings import standings
 from tensorsweep.results.store import P_VALUE, SHUFFLED
 from tensorsweep.results.text import counted, listed, number, score
 
-BASELINE = "covariates_only"
+BASELINES = ("tensorsweep:CovariatesRegressor", "tensorsweep:CovariatesClassifier")
 LEVEL = 0.05
 
 
 def _baseline(experiment: ResultGrid) -> np.ndarray:
     """For each solver, whether it ignores X."""
     return np.array(
-        [experiment.meta.solvers[key].use == BASELINE for key in experiment.solvers.keys]
+        [experiment.meta.solvers[key].use in BASELINES for key in experiment.solvers.keys]
     )
 
 
@@ -96,7 +96,7 @@ def against_shuffles(found: Analysis, whole: ResultGrid) -> None:
         return
     below = int((tested["p"] <= LEVEL).sum())
     heading = (
-        f"Against shuffled responses, {below} of {counted(len(tested), 'test')} reach p ≤ {LEVEL}"
+        f"Against shuffled responses, p ≤ {LEVEL} in {below} of {counted(len(tested), 'test')}"
     )
     values = listed((f"{row['_solver']} p = {number(row['p'])}" for _, row in tested.iterrows()), 4)
     text = f"By {metric_name(whole, metric)}, in {counted(shuffles, 'permutation')}: {values}."

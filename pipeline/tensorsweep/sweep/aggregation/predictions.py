@@ -20,9 +20,10 @@ def predictions(whole: ResultGrid) -> xr.Dataset | None:
         (whole.results.details["estimate"] != "").values.reshape(-1, whole.replicates).any(axis=0)
     )
     runs = (
-        (replicate, *cell) for replicate in kept.nonzero()[0].tolist() for cell in cells.tolist()
+        (replicate, *cell) for replicate in np.flatnonzero(kept).tolist() for cell in cells.tolist()
     )
-    parts, points, rows, size, complete = [], dict[tuple[int, ...], int](), 0, 0, True
+    parts: list[pd.DataFrame] = []
+    points, rows, size, complete = dict[tuple[int, ...], int](), 0, 0, True
     for replicate, solver, *point in runs:
         labels = whole.labels_at((solver, *point))
         estimate = whole.results.estimate(**labels, replicate=replicate) or {}

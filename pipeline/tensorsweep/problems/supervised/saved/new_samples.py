@@ -37,7 +37,7 @@ def read_new(model: SavedModel, x: DataFile, table: Path | None, **given: str | 
     options = model.description.reading | {k: v for k, v in given.items() if v is not None}
     if bool(wanted) != bool(table):
         raise InputError(
-            f"the model needs the covariates {listed(list(wanted))}; give their table with --covariates"
+            f"the model needs the covariates {listed(list(wanted))}; name a table with --covariates"
             if wanted
             else "the model has no covariates, so leave out --covariates"
         )
