@@ -6,7 +6,6 @@ aggregation and statistics, in this process. Run it as `python -m benchmarks.con
 
 import argparse
 import json
-from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,37 +40,38 @@ class Case:
     """The coefficients in each row of a sample, beside noise of deviation 1. A solver has a row."""
     options: dict[str, Any] = field(default_factory=dict)
     drawn: bool = False
+    trials: int = 200
 
 
 GRID = {"n_samples": [20, 40, 80, 160], "noise": [0.5, 1, 2]}
-FIVE, WEAK, NONE, DOUBLE = (1,) * 5, (0.2, 0.2), (0, 0), (2, 1)
+FIVE, WEAK, DOUBLE = (1,) * 5, (0.2, 0.2), (2, 1)
 K_FOLD, GIVEN, LEAVE_ONE = {"split": "k_fold"}, {"split": "given"}, {"split": "leave_one_out"}
+ON_GRID: dict[str, Any] = {"options": {"grid": GRID}, "drawn": True}
 CASES = [
-    Case("Fresh draws, 20", 20, drawn=True),
-    Case("Fresh draws, 20, means", 20, drawn=True, options={"statistic": "mean"}),
-    Case("Fresh draws, 6; 5 solvers on 12 points", 6, {}, FIVE, {"grid": GRID}, drawn=True),
-    Case("Fresh draws, 20; 5 solvers on 12 points", 20, {}, FIVE, {"grid": GRID}, drawn=True),
+    Case("Fresh draws, 20", 20, drawn=True, trials=400),
+    Case("Fresh draws, 20, means", 20, drawn=True, options={"statistic": "mean"}, trials=400),
+    Case("Fresh draws, 6; 5 solvers on 12 points", 6, weights=FIVE, trials=400, **ON_GRID),
+    Case("Fresh draws, 20; 5 solvers on 12 points", 20, weights=FIVE, **ON_GRID),
     Case("Random splits, 50", 50),
-    Case("Random splits, 50; weak signal", 50, weights=WEAK),
-    Case("Random splits, 50; trained on 30", 50, {"n_samples": 30}),
     Case("5 folds, once", 1, K_FOLD),
     Case("5 folds, 10 times", 10, K_FOLD),
-    Case("5 folds, 10 times; weak signal", 10, K_FOLD, WEAK),
-    Case("Given split, 20 repeats", 20, GIVEN),
-    Case("Given split; weak signal", 1, GIVEN, WEAK),
+    Case("Given split, 5 repeats", 5, GIVEN),
     Case("Leave-one-out", 1, LEAVE_ONE),
-    Case("Leave-one-out; weak signal", 1, LEAVE_ONE, WEAK),
     Case("Power: random splits, 50", 50, weights=DOUBLE),
+    Case("Random splits, 50; weak signal", 50, weights=WEAK),
+    Case("Random splits, 50; trained on 30", 50, {"n_samples": 30}),
+    Case("5 folds, 10 times; weak signal", 10, K_FOLD, WEAK),
+    Case("Given split; weak signal", 1, GIVEN, WEAK),
+    Case("Leave-one-out; weak signal", 1, LEAVE_ONE, WEAK),
     Case("Power: 5 folds, 10 times", 10, K_FOLD, DOUBLE),
     Case("Power: given split", 1, GIVEN, DOUBLE),
     Case("Power: leave-one-out", 1, LEAVE_ONE, DOUBLE),
     Case(
         "Power: fresh draws, 20; 5 solvers on 12 points",
         20,
-        {},
-        (2, 1, 1, 1, 1),
-        {"grid": GRID},
-        True,
+        weights=(2, 1, 1, 1, 1),
+        trials=50,
+        **ON_GRID,
     ),
 ]
 
@@ -124,22 +124,20 @@ def any_clear(results: Results) -> bool:
     return bool(table.behind.any() or table.beats_overall.any()) and table.tests > 0
 
 
-def rates(trials: int, words: str) -> Iterator[tuple[Case, int]]:
-    for case in (case for case in CASES if words in case.name):
-        with TemporaryDirectory() as scratch, chdir(scratch):
-            yield case, sum(any_clear(trial(case, seed)) for seed in range(trials))
+def row(case: Case) -> str:
+    with TemporaryDirectory() as scratch, chdir(scratch), threadpool_limits(1):
+        found = sum(any_clear(trial(case, seed)) for seed in range(case.trials))
+    return f"| {case.name} | {found / case.trials:.1%} ({found} of {case.trials}) |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="?", default="", help="only the cases with these words")
-    parser.add_argument("--trials", type=int, default=400)
-    arguments = parser.parse_args()
+    words = parser.parse_args().words
     print("| Replicates | Studies with a clear finding |\n|---|--:|")
-    with threadpool_limits(1):
-        for case, found in rates(arguments.trials, arguments.words):
-            share = found / arguments.trials
-            print(f"| {case.name} | {share:.1%} ({found} of {arguments.trials}) |", flush=True)
+    for case in CASES:
+        if words in case.name:
+            print(row(case), flush=True)
 
 
 if __name__ == "__main__":

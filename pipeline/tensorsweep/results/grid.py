@@ -281,7 +281,7 @@ class ResultGrid:
             parts = self.sign(metric) * self.data[name].values.astype(float)
             with np.errstate(divide="ignore", invalid="ignore"):
                 parts = parts / self.data[prefix + metric].values[..., None] if log else parts
-            parts[~np.isfinite(loss)] = np.nan
+            parts[~(np.abs(loss) < INFINITE)] = np.nan
         kinds = self.data[SAMPLING].values.astype(object)
         return Sample.of(loss, kinds, self.data[TEST_RATIO].values, parts=parts, rate=rate)
 

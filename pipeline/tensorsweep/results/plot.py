@@ -72,5 +72,6 @@ def plot(
         ax.set_xscale("log")
     if info.log and (centre > 0).any() and not (centre <= 0).any():
         ax.set_yscale("log")
-    ax.legend(frameon=False)
+    if cells:
+        ax.legend(frameon=False)
     return ax

@@ -32,11 +32,11 @@ def by_solver(found: Analysis, whole: ResultGrid, runs: ResultGrid) -> None:
         return
     metric = whole.headline
     label = plain(whole.metrics[metric].label) or metric
-    found.tables.append(_headline_table(whole, "winners", f"{label} by solver"))
+    found.tables.append(_headline_table(whole, metric, "winners", f"{label} by solver"))
     if not whole.averaged:
         return
     axes = listed(axis.title for axis in whole.averaged.values())
-    found.tables.append(_headline_table(runs, "unaveraged", f"{label} for each {axes}", 24))
+    found.tables.append(_headline_table(runs, metric, "unaveraged", f"{label} for each {axes}", 24))
     if whole.metrics[metric].better:
         found.tables.append(_ranks_table(whole))
     if (lacking := whole.lacks_units(metric)).any():
@@ -49,9 +49,8 @@ def by_solver(found: Analysis, whole: ResultGrid, runs: ResultGrid) -> None:
 
 
 def _headline_table(
-    experiment: ResultGrid, key: str, title: str, fold_above: float = np.inf
+    experiment: ResultGrid, metric: str, key: str, title: str, fold_above: float = np.inf
 ) -> Table:
-    metric = experiment.headline
     summary, table = summarise(experiment, metric), standings(experiment, metric)
     spread = "mcse" if experiment.is_rate(metric) and not experiment.averaged else "sd"
     has_spread = spread in summary and bool(summary[spread].notnull().any())

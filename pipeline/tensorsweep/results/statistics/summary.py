@@ -81,7 +81,7 @@ def _bounded_interval(
         # A proportion takes Wilson's interval, for as many trials as its variance stands for.
         trials = np.fmax.reduce(experiment.data[info.trials].values, axis=-1)
         drawn = sample.is_from(Sampling.DRAWS)
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
             implied = centre * (1 - centre) * (2 * Z / (high - low)) ** 2
             binomial = wilson(centre, np.where(implied > 0, np.minimum(implied, trials), trials))
         is_extreme = (centre == 0) | (centre == 1)
