@@ -251,3 +251,9 @@ def test_plot_gives_ordinary_axes():
 def test_mistakes_are_named(call, message):
     with pytest.raises(InputError, match=message):
         call(fabricate(noisy(2, 2, 3), grid={"n": [1, 2]}))
+
+
+def test_an_unconverged_run_keeps_its_solvers_reason():
+    solvers = {"a": {"use": "cp_logistic", "rank": 1, "max_iter": 1}}
+    results = study(1, (Y > 0).astype(int), "classification", {"solvers": solvers})
+    assert "raise max_iter" in results.details["message"].item()

@@ -288,12 +288,10 @@ class Reader:
     def family(self, size):
         assert int(size or 1) == len(self.truth.family)
 
-    @reads(r"(?:The evidence is|Brackets are 95% intervals, each taken alone, from) (.+)")
+    @reads(r"(?:The evidence is|Brackets are 95% intervals, from) (.+)")
     def evidence(self, text):
         truth = self.truth
-        expected = (
-            f"the {truth.units} values of image" if truth.unit else f"{truth.units} replicates"
-        )
+        expected = f"the {truth.units} images" if truth.unit else f"{truth.units} replicates"
         assert ("one dataset" if truth.ratio else expected) in text
 
     @reads(r"Failed runs leave no median error")

@@ -107,7 +107,7 @@ def test_an_image_set_gives_means_ranks_and_a_table_by_image(tmp_path):
     page = build_report(results, tmp_path).read_text()
     saved = pd.read_csv(tmp_path / "study/tables/winners.csv")
     assert saved["error of b"].tolist() == pytest.approx(values[1].mean((1, 2)))
-    assert "Means over 6 values of image ± standard deviation" in page
+    assert "Means over 6 images ± standard deviation" in page
     assert table(results, "ranks").data["mean rank of a"].tolist() == [1, 1]
     assert table(results, "unaveraged").rows[0][1].text == "u.png"
     assert list(tmp_path.glob("study/figures/error-vs-image-*.pdf"))

@@ -10,6 +10,7 @@ import pytest
 import zarr
 from tests.report import fabricate as made_up
 from tests.report.fabricate import fabricate, noisy, with_estimates
+from tests.support import toy
 
 import tensorsweep
 from tensorsweep.errors import InputError
@@ -18,6 +19,7 @@ from tensorsweep.report.build import build_report
 from tensorsweep.results.pictures import from_dataset
 from tensorsweep.results.text import number
 from tensorsweep.sweep.aggregation import pictures
+from tensorsweep.sweep.aggregation.aggregate import aggregate
 
 PLUG_IN = """
 from dataclasses import replace
@@ -102,3 +104,25 @@ def test_a_newer_format_and_lost_pictures_are_refused(tmp_path):
     zarr.open_group(tmp_path / "study.zarr").attrs["format"] = 3
     with pytest.raises(InputError, match="format 3, newer than 2; upgrade"):
         tensorsweep.load("study", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("settings", "inside", "program"),
+    [
+        ("uv = 0.9", True, "uv run tensorsweep"),
+        ("uv = 0.9", False, "uv run --project {} tensorsweep"),
+        ("version = 3.11", True, "tensorsweep"),
+    ],
+)
+def test_a_replay_command_starts_as_its_environment_needs(
+    settings, inside, program, project, tmp_path, monkeypatch
+):
+    clone = project.folder if inside else tmp_path / "clone"
+    (clone / ".venv").mkdir(parents=True)
+    (clone / ".venv/pyvenv.cfg").write_text(f"home = /usr/bin\n{settings}\n")
+    (clone / "pyproject.toml").touch()
+    project.write(toy())
+    plan = project.plan()
+    monkeypatch.setattr(sys, "prefix", str(clone / ".venv"))
+    results = aggregate(plan, plan.experiments[0], project.ledger())
+    assert results.replay_command() == f"{program.format(clone)} replay sweep.yaml e"

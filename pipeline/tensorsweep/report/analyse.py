@@ -27,7 +27,7 @@ from tensorsweep.results.statistics.summary import leading_solvers
 from tensorsweep.results.text import listed
 
 MAX_NUMBERS = 900_000
-"""That a page holds for its figures. Each takes at most 5.4 bytes."""
+"""That a page holds for its figures. With its marks, each takes up to 9 bytes."""
 STALE_WARNING = "STALE: these results include out-of-date runs"
 
 

@@ -16,6 +16,8 @@ from tensorsweep.results.text import counted, in_sentence, number, percent
 
 Severity = Literal["result", "failure", "warning", "note"]
 """In the order of the page."""
+NOUNS = ("image", "dataset", "source", "site", "subject")
+"""Names of axes that also name their values."""
 EVIDENCE = {
     Sampling.DRAWS: "{}, drawn independently",
     Sampling.SPLITS: "one dataset, allowing for the overlap of its random splits",
@@ -50,10 +52,11 @@ def metric_name(experiment: ResultGrid, metric: str) -> str:
 
 
 def units(experiment: ResultGrid) -> str:
-    """Such as "20 replicates", or "12 values of image"."""
+    """Such as "20 replicates", "12 images" or "5 values of noise"."""
     if experiment.averaged:
-        return (
-            f"{experiment.replicates:,} values of {next(iter(experiment.averaged.values())).title}"
+        title = next(iter(experiment.averaged.values())).title
+        return f"{experiment.replicates:,} " + (
+            f"{title}s" if title in NOUNS else f"values of {title}"
         )
     return "up to " * bool(experiment.meta.precision) + counted(experiment.replicates, "replicate")
 
@@ -70,13 +73,17 @@ def interval_sentence(experiment: ResultGrid, ends: Any, shown_as: str = "Bracke
     """What the intervals with these `ends` rest on, or why there are none."""
     if np.isnan(np.asarray(ends, float)).all():
         return f"There are no intervals: {why_no_interval(experiment)}."
-    return f"{shown_as} are 95% intervals, each taken alone, from {evidence(experiment)}."
+    if experiment.samplings == [Sampling.DRAWS]:
+        return f"{shown_as} are 95% intervals."
+    return f"{shown_as} are 95% intervals, from {evidence(experiment)}."
 
 
 def evidence(experiment: ResultGrid) -> str:
     if experiment.averaged:
         return f"the {units(experiment)}"
-    return " or ".join(EVIDENCE[kind].format(units(experiment)) for kind in experiment.samplings)
+    if len(experiment.samplings) > 1:
+        return "each grid point's data, allowing for how its replicates were made"
+    return EVIDENCE[experiment.samplings[0]].format(units(experiment))
 
 
 def why_no_interval(experiment: ResultGrid) -> str:

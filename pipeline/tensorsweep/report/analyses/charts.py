@@ -63,6 +63,8 @@ def spread_of(
     if "q25" in summary and experiment.replicates > 1:
         return ["q25", "q75"], "quartiles", f"{words}, with quartiles."
     caption = f"{words}. {interval_sentence(experiment, summary['low'], 'Bands and bars')}"
+    if experiment.replicates == 1 and summary["low"].isnull().all():
+        caption = "One replicate, so there is no spread to show."
     return ["low", "high"] * bool(summary["low"].notnull().any()), INTERVAL, caption
 
 

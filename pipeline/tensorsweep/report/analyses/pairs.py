@@ -48,6 +48,7 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
     else:
         data = data.drop(columns=[name for name in data if str(name).startswith("win_rate")])
     caption += f". {interval_sentence(whole, data['paired_difference_low'])}"
+    caption += f" “Clear” allows for all {table.tests:,} comparisons." * (table.tests > 1)
     columns = [*text_columns("solver", "versus"), *effects, *text_columns("clear"), pairs]
     found.tables.append(Table("head-to-head", "Head to head", caption, data, columns, 10, keys=2))
     if whole.meta.figures is None and shown.headline == metric:

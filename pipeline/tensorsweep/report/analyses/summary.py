@@ -61,7 +61,7 @@ def _headline_table(
     if experiment.metrics[metric].better:
         bold = table.leading & table.behind.any(0)
         caption += (
-            ". Where some solver is clearly behind, those that are not are in bold"
+            ". Bold marks the leaders where some solver is clearly behind"
             if table.tests
             else ". The best, at the digits shown, is in bold; no difference was tested"
         )
@@ -98,6 +98,10 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
         columns.append(estimate_column("Success", "rate", percent))
     unshown = {metric.trials for metric in whole.metrics.values()}
     unshown |= {"cpu_seconds", "seconds"} - {whole.time, whole.headline}
+    labels = {name: plain(metric.label) or name for name, metric in whole.metrics.items()}
+    for name, metric in whole.metrics.items():  # Several may each be called "Chance".
+        if metric.baseline in labels and metric.baseline:
+            labels[metric.baseline] += f" ({metric_name(whole, name)})"
     ends = []
     for name in dict.fromkeys([*whole.ranked[:1], *whole.metrics]):
         summary, centre = summarise(whole, name), f"{name}_{whole.statistic(name)}"
@@ -115,9 +119,7 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
         )
         ends += [0] * bool(interval)
         if name not in unshown:
-            columns.append(
-                Column(plain(whole.metrics[name].label) or name, centre, score, interval)
-            )
+            columns.append(Column(labels[name], centre, score, interval))
         if name == whole.headline and f"{name}_sd" in present:
             columns += [Column("SD", f"{name}_sd"), Column(_error_name(whole), f"{name}_mcse")]
     caption = f"{summary_words(whole, whole.headline or 'seconds')}. A failed run is the worst. "

@@ -185,7 +185,7 @@ def _program() -> list[str]:
     """In a project that uv manages, tensorsweep is not on the shell's path."""
     project, settings = Path(sys.prefix).parent, Path(sys.prefix, "pyvenv.cfg")
     by_uv = settings.is_file() and "\nuv = " in settings.read_text()
-    if not (by_uv and (project / "pyproject.toml").is_file()):
+    if not (by_uv and Path(sys.prefix).name == ".venv" and (project / "pyproject.toml").is_file()):
         return ["tensorsweep"]
     elsewhere = [] if Path.cwd().is_relative_to(project) else ["--project", str(project)]
     return ["uv", "run", *elsewhere, "tensorsweep"]
