@@ -75,6 +75,15 @@ def random_results(seed):
             Reference(source="Paper", solver="a", metric="error", value=value, tolerance=0)
             for value in (1e-3, float(np.median(values[0])), 1e3)
         ]
+    if "n" in grid and better and rng.random() < 0.3:
+        options["solver_axes"] = ["n"]
+    if better == "higher" and rng.random() < 0.3:
+        error = Metric(label="error", better=better, baseline="chance")
+        options["metrics"] = {"error": error, "chance": Metric(label="Chance", better=None)}
+        variables["chance"] = 0.25
+    if rng.random() < 0.2:
+        solvers = {k: {"parameters": {"alpha": {"tune": [1, 2, 3]}}} for k in solvers}
+        variables["chosen_alpha"] = rng.choice([1.0, 2, 3, 3], shape)
     results = fabricate(values, solvers, grid, status=status, variables=variables, **options)
     return results, ratio
 
@@ -410,6 +419,39 @@ class Reader:
         if wide or verb != "Every interval gives":
             self.counts(where, wide)
 
+    @reads(r"Chance is (\S+)")
+    def chance(self, level):
+        assert level == number(float(self.results.data["chance"].mean()))
+
+    @reads(r"For (\w \(.+)")
+    def edges(self, text):
+        truth, expected = self.truth, []
+        rests = sorted({point[1:] for point in truth.points})
+        for solver in truth.solvers:
+            rows = [[truth.sign * truth.centre(solver, (n, *r)) for n in AXES["n"]] for r in rests]
+            rows = [row for row in rows if np.isfinite(row).any()]
+            ends = [
+                AXES["n"][end]
+                for row, (end, inner) in product(rows, ((0, 1), (3, 2)))
+                if np.argmin(row) == end and row[end] < row[inner]
+            ]
+            often = f", at {len(ends)} of {len(rows)} points" * (len(rows) > 1)
+            expected += [f"{solver} ({' or '.join(map(str, sorted(set(ends))))}{often})"] * bool(
+                ends
+            )
+        assert re.findall(r"\w \(.+?\)", text) == expected
+
+    @reads(r"(\w) mostly chose alpha = ([13]), the edge of its list")
+    def chose(self, solver, value):
+        own = self.results.data.sel(solver=solver)
+        chosen = own["chosen_alpha"].values[own["error"].notnull().values]
+        self.choices = [(chosen == int(value)).sum(), len(chosen)]
+        assert self.choices[0] > self.choices[1] / 2
+
+    @reads(r"In (\d+) of (\d+) runs?")
+    def choices_counted(self, *counts):
+        assert list(map(int, counts)) == self.choices
+
     @reads(r"That took (\d+) replicates")
     def replicates(self, count):
         assert int(count) == self.truth.units
@@ -435,7 +477,8 @@ class Reader:
         r"|Success means error below 2|The n at which half of the runs have error below 2"
         r"|How the 50% point scales with noise"
         r"|Raise `replicates`, unless runs failed or are pending"
-        r"|Replicates of one dataset narrow an interval only so far"
+        r"|Replicates of one dataset narrow an interval only so far|Try a wider list"
+        r"|The best n is at the edge of the grid|A better value may lie outside it"
     )
     def fixed_words(self):
         """These hold no claim that varies."""

@@ -55,6 +55,8 @@ class Wording:
         self.name = metric_name(self.experiment, table.metric)
         is_single = self.experiment.replicates == 1
         self.statistic = "value" if is_single else self.experiment.statistic(table.metric)
+        # An average over a solver's own settings, good and bad, says little of the solver.
+        self.pools = self.experiment.points > 1 and not self.experiment.solver_axes
         self.values = summarise(self.experiment, table.metric)["centre"].values
         present = ~np.isnan(self.values).reshape(len(self.values), -1).all(1)
         self.order = [int(s) for s in rank_solvers(self.experiment, table.metric) if present[s]]
@@ -64,7 +66,7 @@ class Wording:
         winners = [s for s in self.order if table.alone[s].any()]
         winners.sort(key=lambda solver: -table.alone[solver].sum())
         first = self.order[0]
-        is_overall = self.experiment.points > 1 and table.beats_overall[first, self.order[1:]].all()
+        is_overall = self.pools and table.beats_overall[first, self.order[1:]].all()
         if (
             is_overall
             and not table.behind[first].any()
@@ -133,7 +135,7 @@ class Wording:
             for s in losers
         )
         trailing = f"Clearly behind another solver: {listed(cases, MAX_NAMED)}." * bool(losers)
-        is_whole = self.experiment.points > 1 and not has_winner
+        is_whole = self.pools and not has_winner
         if is_whole and (front := self._front_group(present)):
             heading = f"{self._names(front)} lead in {self.name} over the grid as a whole"
             return [heading, "Each is clearly better than each of the rest.", values, trailing]
