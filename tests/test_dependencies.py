@@ -37,6 +37,7 @@ def test_the_dependencies_are_what_the_source_uses():
     providers = packages_distributions()
     used = set(USED_WITHOUT_IMPORT)
     provided = {"tensorsweep", "sitecustomize", *sys.stdlib_module_names}
+    provided |= {"wire", "python_objects"}  # a server's neighbours, in another interpreter
     for module in set(imported_modules()) - provided:
         declared = REQUIRED.keys() & map(canonicalize_name, providers[module])
         assert declared, f"the source imports {module}, which pyproject.toml does not declare"

@@ -25,7 +25,7 @@ class Blob(Source):
 
         train = samples(context.rng("design"), self.n_samples)
         test = samples(context.rng("test"), 2000)
-        return Instance(train, TestSets(test, rows=[np.arange(len(test))]))
+        return Instance(train, TestSets(test, rows=[np.arange(len(test))], coef=patch))
 
 
 def largest_weight(fitted: Any, instance: Instance) -> float:

@@ -17,5 +17,9 @@ class DivergedError(ArithmeticError):
     """A fit left the finite numbers."""
 
 
+class PluginWarning(UserWarning):
+    """What the report should say of a plug-in's run, though the run stands."""
+
+
 class SweepError(RuntimeError):
     """A sweep cannot go on, for a reason outside any one run."""

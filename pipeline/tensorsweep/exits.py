@@ -1,5 +1,6 @@
 """How a command ends on an error."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -24,3 +25,10 @@ def exit_on_error(copy: Path | None = None) -> Iterator[None]:
             with suppress(OSError):
                 copy.write_text(f"Error: {error}")
         raise SystemExit(2 if isinstance(error, InputError) else 1) from None
+
+
+def exit_cause(status: int) -> str:
+    if status >= 0:
+        return f"the process exited with status {status}"
+    hint = ", probably for lack of memory" if -status == signal.SIGKILL else ""
+    return f"the process was ended by {signal.Signals(-status).name}{hint}"

@@ -70,6 +70,10 @@ def test_a_users_own_problem_generator_and_metric_get_reports(project):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_a_pages_configs_are_valid(project, page):
+    if ".R:" in "".join(blocks(page, "yaml")):
+        require("Rscript")
+    if page.stem == "extending":
+        (project.folder / "sim.py").write_text(blocks(page, "python")[0])
     for folder in ("starter", "examples"):
         shutil.copytree(ROOT / "config" / folder, project.folder, dirs_exist_ok=True)
     for block in blocks(page, "yaml"):
@@ -84,6 +88,8 @@ def test_a_pages_configs_are_valid(project, page):
 
 @pytest.mark.parametrize("file", CONFIGS, ids=lambda file: file.stem)
 def test_a_shipped_config_plans_and_fits_the_schema(file):
+    if ".R:" in file.read_text():
+        require("Rscript")
     jsonschema.validate(
         YAML(typ="safe").load(file), json.loads((ROOT / "config/schema.json").read_text())
     )

@@ -18,7 +18,7 @@ def add_config(parser: argparse.ArgumentParser) -> None:
         "config",
         nargs="?",
         default="sweep.yaml",
-        type=_config_path,
+        type=config_path,
         help="a YAML file (default: sweep.yaml), or a shipped one's name, such as thesis",
     )
     parser.add_argument("--quick", action="store_true", help="use the experiments' quick variants")
@@ -60,7 +60,7 @@ def plan_and_ledger(arguments: argparse.Namespace) -> tuple["Plan", "Ledger"]:
     return make_plan(arguments.config, arguments.quick), Ledger(LEDGER)
 
 
-def _config_path(text: str) -> Path:
+def config_path(text: str) -> Path:
     shipped = SHIPPED / "config" / f"{text}.yaml"
     return (
         shipped if "/" not in text and not Path(text).is_file() and shipped.exists() else Path(text)

@@ -24,6 +24,7 @@ def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.problems.registry import resolve
     from tensorsweep.problems.supervised.saved.export import saved_model, whole_study, write_maps
     from tensorsweep.results.atomic import replacing
+    from tensorsweep.sweep.adapters.solver import find_solver
     from tensorsweep.sweep.config.values import described
     from tensorsweep.sweep.datasets.store import source_of
     from tensorsweep.sweep.execution.fitting.trial import Trial
@@ -42,7 +43,7 @@ def main(arguments: argparse.Namespace) -> int:
     trial = Trial(
         resolve(options.protocol)(), Instance(study.samples), context, options.folds, True, True
     )
-    solver = resolve(setting.solver)
+    solver = find_solver(setting.solver, setting.adapter)
     (fit,), (chosen,) = trial.fit(solver, setting.parameters, setting.tune, setting.seeded)
     origin = {
         "experiment": arguments.experiment,

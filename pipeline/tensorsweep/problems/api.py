@@ -91,6 +91,8 @@ class Score:
     """Each fit's outputs on its test samples, by `prediction_key`. They are kept with the fit."""
     parts: Mapping[str, list[float]] = field(default_factory=dict)
     """For `folds` and `fixed` sampling: how each fold or block of test samples moves a metric."""
+    first_decides: bool = True
+    """If false, the first metric is no sign of divergence either."""
 
 
 def prediction_key(method: str, X: np.ndarray) -> str:
@@ -129,7 +131,7 @@ class Protocol:
     """
 
     methods: tuple[str, ...] = ("fit",)
-    """The methods that a solver must have."""
+    """The methods that a solver must have. `a|b` asks for either."""
     may_be_infinite: tuple[str, ...] = ()
     """Metrics whose infinity is a perfect score, and no sign of divergence."""
 

@@ -1,7 +1,7 @@
 """Labelled samples, and their division into training, validation and test sets."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -62,6 +62,15 @@ class TestSets(Subsets):
     """Each sample's id, where the data has them."""
     permuted: bool = False
     """Whether y has been shuffled for a permutation test, so that only the scores matter."""
+    coef: np.ndarray | None = field(default=None, kw_only=True)
+    """The true coefficients, of one sample's shape, if a generator knows them."""
+
+    def __post_init__(self) -> None:
+        if self.coef is not None and np.shape(self.coef) != self.samples.X.shape[1:]:
+            raise InputError(
+                f"coef must have one sample's shape {self.samples.X.shape[1:]}, "
+                f"not {np.shape(self.coef)}"
+            )
 
     def fold(self, number: int) -> "TestSets":
         return replace(self, rows=[self.rows[number]])

@@ -8,6 +8,7 @@ from tensorsweep.report.analyses import (
     changes,
     chosen,
     estimates,
+    estimators,
     grid_figures,
     held_out,
     oracles,
@@ -40,6 +41,7 @@ def analyse_experiment(whole: ResultGrid) -> Analysis:
     summary.by_solver(page, mean, whole)
     chance.beyond_covariates(page, mean)
     chance.against_shuffles(page, whole)
+    estimators.analyse(page, *each)
     references.analyse(page, *each)
     grid_figures.analyse(page, *means)
     thresholds.analyse(page, *each)

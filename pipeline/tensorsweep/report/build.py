@@ -25,7 +25,7 @@ from tensorsweep.report.tables.table import SAVED_ROWS, Table
 from tensorsweep.report.templating import fill_template
 from tensorsweep.results.atomic import write_file
 from tensorsweep.results.grid import ResultGrid
-from tensorsweep.results.status import FAILED, Status
+from tensorsweep.results.status import FAILED, UNASKED, Status
 from tensorsweep.results.store import Results
 from tensorsweep.results.styles import styles
 from tensorsweep.results.text import counted, duration, value_text
@@ -129,7 +129,7 @@ def _describe_runs(entry: IndexEntry, experiment: ResultGrid, analysis: Analysis
         counted(experiment.replicates, "run") + " a threshold"
         if meta.searched
         else units(experiment),
-        counted(int(counts.drop(Status.NOT_NEEDED.value).sum()), "run"),
+        counted(int(counts.drop([status.value for status in UNASKED]).sum()), "run"),
         f"{duration(meta.compute_seconds)} of fitting",
     ]
     entry.failed = int(sum(counts[status.value] for status in FAILED))

@@ -153,8 +153,10 @@ class ResultGrid:
 
     @cached_property
     def ranked(self) -> list[str]:
-        """The headline, and then the other metrics that can rank solvers and that some run has."""
-        names = [name for name, metric in self.meta.metrics.items() if metric.better]
+        """The headline, and then the others that rank solvers or are featured, if they exist."""
+        names = [
+            name for name, metric in self.meta.metrics.items() if metric.better or metric.featured
+        ]
         return list(filter(self.has_values, dict.fromkeys([self.headline, *names])))
 
     @cached_property

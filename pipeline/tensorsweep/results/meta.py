@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Label = bool | int | float | str
 Statistic = Literal["median", "mean"]
+ERROR, COVERED, WIDTH = "{}_error", "{}_covered", "{}_width"
+"""The metrics that follow from an estimate with a known truth."""
 
 
 class Model(BaseModel):
@@ -28,6 +30,8 @@ class Metric(Model):
     """Whether every value is 0 or 1. Its summary is then a mean, whatever the `statistic`."""
     bounds: tuple[float | None, float | None] = (None, None)
     """The least and greatest possible values, which an interval does not pass."""
+    featured: bool = False
+    """Whether it gets figures and intervals even though it ranks nothing."""
 
 
 class Figure(Model):
@@ -128,6 +132,8 @@ class Meta(Model):
     """Why nothing ran, with instructions. The dataset is then empty."""
     metrics: dict[str, Metric] = {}
     """Those that the dataset holds."""
+    truths: dict[str, str] = {}
+    """A metric that is an estimate → its truth, as the config gives it."""
     headline: str | None = None
     """By default the first metric that can rank solvers."""
     statistic: Statistic | None = None

@@ -14,8 +14,12 @@ class Status(StrEnum):
     PENDING = "pending"
     NOT_NEEDED = "not_needed"
     """A replicate beyond those that its grid point needed to reach the `precision`."""
+    EXCLUDED = "excluded"
+    """A cell at which the experiment's `where` is false."""
 
 
+UNASKED = (Status.NOT_NEEDED, Status.EXCLUDED)
+"""Cells that are no runs."""
 SCORED = (Status.OK, Status.NOT_CONVERGED)
 """Runs that have metrics."""
 FAILED = (Status.DIVERGED, Status.TIMEOUT, Status.ERROR, Status.CRASHED)

@@ -1,6 +1,7 @@
 """A classifier's score: against the true weights, or on test samples."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from tensorsweep.problems.api import Arrays, Instance, Score
 from tensorsweep.problems.classification.metrics import counted_metrics, exact_metrics
 from tensorsweep.problems.classification.model import LinearModel, cosine
 from tensorsweep.problems.splits import Samples
-from tensorsweep.problems.supervised.fits import coefficients, mean_coefficients, recorded_fits
+from tensorsweep.problems.supervised.conventions import check_recorded, checked_coefficients
+from tensorsweep.problems.supervised.fits import mean_coefficients, recorded_fits, with_truth
 from tensorsweep.problems.supervised.held_out import held_out
 from tensorsweep.problems.supervised.jackknife import jackknife
 from tensorsweep.problems.supervised.predictions import (
@@ -30,8 +32,38 @@ TEST_SAMPLES = (2_000, 20_000)
 def score(fitted: Any, instance: Instance) -> Score:
     truth = instance.truth
     if isinstance(truth, LinearModel):
-        return _against_truth(fitted, truth, len(instance.train))
-    fits, n_classes = recorded_fits(fitted, instance), len(truth.classes)
+        return _against_truth(fitted, truth, instance.train)
+    if not truth.classes:  # a user's generator need not name them
+        truth = replace(
+            truth, classes=tuple(map(str, range(max(int(truth.samples.y.max()), 1) + 1)))
+        )
+        instance = replace(instance, truth=truth)
+    fits = recorded_fits(fitted, instance)
+    score = _on_test_sets(fits, instance)
+    if len(truth.classes) > 2:
+        return score
+    check_recorded(fits, truth.samples, _positive_scores, exact=False)
+    if truth.coef is None:
+        return score
+    weights = np.asarray(truth.coef, float)
+    score, coef = (
+        with_truth(score, fits, weights, _direction),
+        mean_coefficients(fits, weights.shape),
+    )
+    scaled = {} if coef is None else _at_one_scale(coef, weights)
+    return replace(score, estimate=lambda: {**score.estimate(), **scaled})
+
+
+def _positive_scores(fit: Any, samples: Samples) -> np.ndarray:
+    return predict_classes(fit, samples, 2).scores[:, 1]
+
+
+def _direction(coef: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    return {"cosine": cosine(coef, truth)} | support_metrics(coef, truth) if truth.any() else {}
+
+
+def _on_test_sets(fits: list[Any], instance: Instance) -> Score:
+    truth, n_classes = instance.truth, len(instance.truth.classes)
     pairs = zip(fits, truth, strict=True)
     answers = [(predict_classes(fit, t, n_classes), probabilities(fit, t)) for fit, t in pairs]
     folds, shares = (list(column) for column in zip(*answers, strict=True))
@@ -67,8 +99,8 @@ def _rates_of_subsets(folds: list[Predictions]) -> Callable[[np.ndarray], dict[s
     return rates
 
 
-def _against_truth(fit: Any, model: LinearModel, n_samples: int) -> Score:
-    coef = coefficients(fit, model.weights.shape)
+def _against_truth(fit: Any, model: LinearModel, train: Samples) -> Score:
+    coef = checked_coefficients(fit, train, _positive_scores)
     intercept = None if coef is None else _intercept_if_linear(fit, coef, model)
     if coef is not None and intercept is not None:
         metrics = exact_metrics(*model.exact_rates(coef, intercept))
@@ -79,7 +111,7 @@ def _against_truth(fit: Any, model: LinearModel, n_samples: int) -> Score:
     if coef is None:
         return Score(metrics)
     similarity = cosine(coef, model.weights)
-    metrics |= {"cosine": similarity, "mse": 2 * (1 - similarity) / n_samples}
+    metrics |= {"cosine": similarity, "mse": 2 * (1 - similarity) / len(train)}
     metrics |= support_metrics(coef, model.weights)
     return Score(metrics, lambda: _at_one_scale(coef, model.weights))
 

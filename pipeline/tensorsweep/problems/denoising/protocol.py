@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tensorsweep.errors import DivergedError, InputError
 from tensorsweep.problems.api import Protocol
 from tensorsweep.solvers.denoising.denoiser import Denoiser
 
@@ -33,9 +34,16 @@ class Clean:
 
 
 class Denoising(Protocol):
+    """A solver has `denoise(noisy, sigma)`, or else it is a dictionary learner with `fit`."""
+
+    methods = ("denoise|fit",)
     may_be_infinite = ("psnr", "noisy_psnr")
 
-    def fit(self, solver: Any, train: Noisy) -> Denoiser:
+    def fit(self, solver: Any, train: Noisy) -> Any:
+        if hasattr(solver, "denoise"):
+            shape, sigma = train.pixels.shape, train.denoiser.noise_level(train.pixels, train.sigma)
+            solver.image_ = _checked_image(solver.denoise(train.pixels, sigma), shape)
+            return solver
         fitted = replace(train.denoiser, learner=solver).fit(train.pixels, train.sigma)
         for name in ("n_iter_", "converged_", "trace_", "chosen_"):
             if hasattr(fitted.learner_, name):
@@ -56,5 +64,16 @@ class Denoising(Protocol):
             noisier = replace(train, pixels=train.pixels + z / 2, sigma=sigma * 1.25**0.5)
             yield noisier, train.pixels - 2 * z
 
-    def loss(self, fitted: Denoiser, held_out: np.ndarray) -> float:
+    def loss(self, fitted: Any, held_out: np.ndarray) -> float:
         return float(np.square(fitted.image_ - held_out).mean(dtype=np.float64))
+
+
+def _checked_image(result: Any, shape: tuple[int, ...]) -> np.ndarray:
+    image = np.asarray(result)
+    if image.shape != shape or image.dtype.kind not in "iuf":
+        raise InputError(
+            f"denoise must return a real image of shape {shape}, not {image.dtype} {image.shape}"
+        )
+    if not np.isfinite(image).all():  # clipping would hide an infinity
+        raise DivergedError("the denoised image is not finite")
+    return image.astype(np.result_type(image, np.float32), copy=False)

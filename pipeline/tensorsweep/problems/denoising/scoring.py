@@ -1,5 +1,7 @@
 """A denoised image against the clean one."""
 
+from typing import Any
+
 import numpy as np
 
 from tensorsweep.problems.api import Arrays, Instance, Score
@@ -11,12 +13,13 @@ WINDOW = 11
 """The side of the Gaussian window of SSIM."""
 
 
-def score(fitted: Denoiser, instance: Instance) -> Score:
+def score(fitted: Any, instance: Instance) -> Score:
     clean: Clean = instance.truth
     image, noisy = clean.clip(fitted.image_), instance.train.pixels
     metrics = {"psnr": psnr(image, clean), "noisy_psnr": psnr(noisy, clean)}
-    if fitted.learner_ is not None:
-        metrics["n_parameters"] = parameter_count(fitted.learner_)
+    learner = fitted.learner_ if isinstance(fitted, Denoiser) else None
+    if learner is not None:
+        metrics["n_parameters"] = parameter_count(learner)
     if min(image.shape[:-1] if clean.colour else image.shape) >= WINDOW:
         metrics["ssim"] = ssim(image, clean)
 
@@ -24,8 +27,8 @@ def score(fitted: Denoiser, instance: Instance) -> Score:
         arrays = {"image": image}
         for name, pixels in (("clean", clean.pixels), ("noisy", noisy), ("denoised", image)):
             arrays[f"{name}_view"] = _view(pixels, clean)
-        if fitted.learner_ is not None:
-            atoms = np.asarray(fitted.learner_.components_, np.float32)
+        if learner is not None:
+            atoms = np.asarray(learner.components_, np.float32)
             arrays["atoms"] = atoms.reshape(-1, *fitted.sample_shape_)
         return arrays
 

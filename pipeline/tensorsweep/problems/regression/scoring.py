@@ -8,11 +8,13 @@ import numpy as np
 from tensorsweep.problems.api import Arrays, Instance, Score
 from tensorsweep.problems.regression.designs import inner_products
 from tensorsweep.problems.regression.truth import Truth
+from tensorsweep.problems.splits import Samples, TestSets
+from tensorsweep.problems.supervised.conventions import check_recorded, checked_coefficients
 from tensorsweep.problems.supervised.fits import (
     affine_fit,
-    coefficients,
     mean_coefficients,
     recorded_fits,
+    with_truth,
 )
 from tensorsweep.problems.supervised.held_out import held_out
 from tensorsweep.problems.supervised.jackknife import jackknife
@@ -27,10 +29,29 @@ LINEAR_TOLERANCE = 1e-4
 def score(fitted: Any, instance: Instance) -> Score:
     truth = instance.truth
     if isinstance(truth, Truth):
-        shape = truth.coef.shape
-        metrics = synthetic_metrics(fitted, coefficients(fitted, shape), truth)
-        return Score(metrics, lambda: _estimate([fitted], shape, truth=truth.coef.astype("f4")))
+        coef = checked_coefficients(fitted, instance.train, _values, exact=True)
+        arrays = {"truth": truth.coef} | ({} if coef is None else {"coef": coef})
+        metrics = synthetic_metrics(fitted, coef, truth)
+        return Score(metrics, lambda: {name: array.astype("f4") for name, array in arrays.items()})
     fits = recorded_fits(fitted, instance)
+    check_recorded(fits, truth.samples, _values, exact=truth.coef is not None)
+    score = _on_test_sets(fits, truth)
+    return score if truth.coef is None else with_truth(score, fits, truth.coef, coefficient_metrics)
+
+
+def _values(fit: Any, samples: Samples) -> np.ndarray:
+    return predict_values(fit, samples.X, samples.covariates)
+
+
+def coefficient_metrics(coef: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """There are none against a truth of zero."""
+    if not (size := float(np.vdot(truth, truth))):
+        return {}
+    error = float(np.vdot(coef - truth, coef - truth))
+    return {"rel_error": (error / size) ** 0.5} | support_metrics(coef, truth)
+
+
+def _on_test_sets(fits: list[Any], truth: TestSets) -> Score:
     pairs = zip(fits, truth, strict=True)
     folds = [(predict_values(fit, t.X, t.covariates), intervals(fit, t)) for fit, t in pairs]
     values, ends = zip(*folds, strict=True)
@@ -74,8 +95,7 @@ def synthetic_metrics(fitted: Any, coef: np.ndarray | None, truth: Truth) -> dic
     metrics, offsets = {}, None
     if coef is not None:
         error = coef - truth.coef
-        metrics["rel_error"] = float(np.vdot(error, error) / np.vdot(truth.coef, truth.coef)) ** 0.5
-        metrics |= support_metrics(coef, truth.coef) | coef_coverage(fitted, truth.coef)
+        metrics = coefficient_metrics(coef, truth.coef) | coef_coverage(fitted, truth.coef)
         offsets = _offsets(fitted, coef, truth)
     if offsets is None:
         excess, power = _sampled_error(fitted, truth)

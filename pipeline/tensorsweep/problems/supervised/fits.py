@@ -1,12 +1,14 @@
 """What scoring reads from a fitted regressor or classifier, which may be a plug-in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from math import prod
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from tensorsweep.problems.api import Instance, prediction_key
+from tensorsweep.problems.api import Instance, Score, prediction_key
 from tensorsweep.solvers.supervised.estimator import with_covariates
 
 Shape = tuple[int, ...]
@@ -45,6 +47,24 @@ def affine_fit(values: np.ndarray, covariates: np.ndarray | None) -> tuple[np.nd
     ).T
     rest = values - columns @ slopes
     return np.r_[rest.mean(axis=0, keepdims=True), slopes], float(np.ptp(rest, axis=0).max())
+
+
+def with_truth(
+    score: Score,
+    fits: Sequence[Any],
+    truth: np.ndarray,
+    compare: Callable[[np.ndarray, np.ndarray], dict[str, float]],
+) -> Score:
+    """A score on test sets, with the true coefficients' picture and each fit's mean comparison."""
+    truth = np.asarray(truth, np.float64)
+    coefs = [coefficients(fit, truth.shape) for fit in fits]
+    rows = [{} if coef is None else compare(coef, truth) for coef in coefs]
+    shared = [name for name in rows[0] if all(name in row for row in rows)]
+    return replace(
+        score,
+        metrics={**{name: fmean(row[name] for row in rows) for name in shared}, **score.metrics},
+        estimate=lambda: {**score.estimate(), "truth": truth.astype(np.float32)},
+    )
 
 
 class Recorded:

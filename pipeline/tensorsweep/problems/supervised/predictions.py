@@ -39,7 +39,7 @@ def predict_classes(fit: Any, samples: Samples, n_classes: int = 0) -> Predictio
         count = n_classes or int(max(samples.y.max(), _finite(predicted).max(), 1)) + 1
         scores = (predicted[:, None] == np.arange(count)).astype(float)
     if len(predicted) != len(samples) or not np.isin(predicted, range(scores.shape[1])).all():
-        raise InputError("predict must give one of its training labels for each sample")
+        raise InputError("predict must give one of its training labels 0, 1, … for each sample")
     return Predictions(samples.y, predicted.astype(int), scores)
 
 

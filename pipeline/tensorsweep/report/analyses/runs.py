@@ -8,11 +8,18 @@ import pandas as pd
 
 from tensorsweep.report.analyses.analysis import Analysis, Severity, metric_name
 from tensorsweep.report.analyses.regions import how_many, which
-from tensorsweep.report.tables.table import SAVED_ROWS, Column, Table, text_column, text_columns
+from tensorsweep.report.tables.table import (
+    SAVED_ROWS,
+    SHOWN_ROWS,
+    Column,
+    Table,
+    text_column,
+    text_columns,
+)
 from tensorsweep.results.grid import MESSAGE, ResultGrid
 from tensorsweep.results.statistics.evidence import Sampling
 from tensorsweep.results.statistics.summary import summarise
-from tensorsweep.results.status import FAILED, Status
+from tensorsweep.results.status import FAILED, UNASKED, Status
 from tensorsweep.results.text import counted, duration, listed, printable, span
 
 NO_REASON = "The solver gave no reason."
@@ -29,6 +36,10 @@ WORDS: dict[Status, tuple[Severity, str, str]] = {
     Status.INFEASIBLE: ("note", "infeasible", ""),
 }
 """What happened to such runs, and how the statistics treat them."""
+_MESSAGE_COLUMNS = [
+    text_column("Message", "message", "prose"),
+    text_column("Replay", "replay", "command"),
+]
 
 
 def count_runs(experiment: ResultGrid, runs: np.ndarray) -> pd.Series:
@@ -47,11 +58,13 @@ def status_counts(experiment: ResultGrid) -> pd.DataFrame:
 
 
 def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
-    counts, listing = status_counts(whole).drop(columns=Status.NOT_NEEDED.value), _listing(whole)
+    counts, listing = status_counts(whole).drop(columns=[s.value for s in UNASKED]), _listing(whole)
     total = int(counts.to_numpy().sum())
     for status, (severity, words, treatment) in WORDS.items():
         if not (runs := counts[status.value].sum()):
             continue
+        if treatment == WORST and whole.headline and not whole.metrics[whole.headline].better:
+            treatment = "A metric without a better direction leaves them out."
         text = f"In {name_solvers(whole, whole.has_status(status))}. {treatment}".strip()
         reasons = _reasons(whole, whole.has_status(status))
         if status is not Status.PENDING and (reason := reasons[0])[0]:
@@ -70,19 +83,54 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
         caption = "A solver that an axis does not apply to is counted once along it."
         found.tables.append(Table("runs", "Runs by status", caption, data, columns))
     if len(listing):
-        columns = [
-            *text_columns("solver", "status"),
-            text_column("Message", "message", "prose"),
-            text_column("Replay", "replay", "command"),
-        ]
+        columns = [*text_columns("solver", "status"), *_MESSAGE_COLUMNS]
         caption = (
             "Paste a command in the folder where the sweep ran. One run of each kind comes first."
         )
         title = "Failed and unconverged runs"
         found.tables.append(Table("failures", title, caption, listing, columns, 12))
+    _add_excluded(found, whole)
+    _add_warnings(found, whole)
     _add_unmeasured(found, whole)
     _add_precision(found, whole)
     _add_waiting(found, whole)
+
+
+def _add_excluded(found: Analysis, experiment: ResultGrid) -> None:
+    if points := int(experiment.has_status(Status.EXCLUDED).any((0, -1)).sum()):
+        heading = (
+            f"The config excludes runs at {points:,} of {counted(experiment.points, 'grid point')}"
+        )
+        found.add_finding(
+            "note", heading, f"It keeps those where {experiment.meta.config['where']}."
+        )
+
+
+def _add_warnings(found: Analysis, experiment: ResultGrid) -> None:
+    """What plug-ins warned of in runs that are otherwise healthy."""
+    warned = experiment.has_status(Status.OK) & (experiment.data[MESSAGE].values != "")
+    if not (warned := warned & experiment.distinct()[..., None]).any():
+        return
+    heading = f"{counted(int(warned.sum()), 'run')} gave warnings"
+    text = f"In {name_solvers(experiment, warned)}. Their scores count."
+    text += f" Most often: {_cause(_reasons(experiment, warned)[0][0])}"
+    found.add_finding("warning", heading, text, "warnings")
+    cells, messages = np.argwhere(warned), experiment.data[MESSAGE].values[warned]
+    kinds = _kinds(messages) * len(experiment.solvers) + cells[:, 0]
+    _, first, counts = np.unique(kinds, return_index=True, return_counts=True)
+    rows = [
+        (
+            experiment.solvers.names[cells[k, 0]],
+            n,
+            str(messages[k]),
+            experiment.replay_command(cells[k].tolist()),
+        )
+        for n, k in sorted(zip(counts, first, strict=True), reverse=True)[:SHOWN_ROWS]
+    ]
+    data = pd.DataFrame(rows, columns=["solver", "runs", "message", "replay"])
+    columns = [*text_columns("solver"), Column("Runs", "runs"), *_MESSAGE_COLUMNS]
+    caption = "One run of each kind. Paste a command in the folder where the sweep ran."
+    found.tables.append(Table("warnings", "Warnings", caption, data, columns, 12))
 
 
 def _add_precision(found: Analysis, experiment: ResultGrid) -> None:
@@ -95,11 +143,13 @@ def _add_precision(found: Analysis, experiment: ResultGrid) -> None:
     is_constant = summary["least"].values == summary["greatest"].values
     narrow = (half <= precision.within * (1 + 1e-9)) | (np.isnan(half) & is_constant)
     short = np.asarray((~narrow & ~np.isnan(summary["centre"].values)).any(0))
-    used = (~experiment.has_status(Status.NOT_NEEDED, Status.PENDING)).sum(-1).max(0)
+    used = (~experiment.has_status(*UNASKED, Status.PENDING)).sum(-1).max(0)
     goal = f"{metric_name(experiment, metric)} to within ±{precision.within:g}"
     if not short.any():
         found.add_finding(
-            "note", f"Every interval gives the {goal}", f"That took {span(used.flat)} replicates."
+            "note",
+            f"Every interval gives the {goal}",
+            f"That took {span(used[used > 0])} replicates.",
         )
         return
     advice = "Raise `replicates`, unless runs failed or are pending."

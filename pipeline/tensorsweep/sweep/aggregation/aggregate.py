@@ -63,8 +63,11 @@ def aggregate(plan: Plan, experiment: PlannedExperiment, ledger: Ledger) -> Resu
             why_stale.append(history.reason(index, old) if old and not run else "")
 
     table = _Table(run_table)
-    rows = [options.values(run) if run else {} for run in runs]
-    names = _metric_names(rows, meta.metrics)
+    rows = [experiment.values(run) if run else {} for run in runs]
+    declared = (
+        experiment.returned.metrics(rows) | meta.metrics if experiment.returned else meta.metrics
+    )
+    names = _metric_names(rows, declared)
     data = table.metrics(rows, names) | table.chosen(runs)
     data["stale"] = table.numbers(map(bool, why_stale)) == 1
     data["cpu_seconds"] = table.numbers(run and run.cpu_seconds for run in runs)
@@ -80,7 +83,7 @@ def aggregate(plan: Plan, experiment: PlannedExperiment, ledger: Ledger) -> Resu
     details |= table.sampling() | table.parts(options, runs)
     if changes:
         details |= {f"previous_{k}": v for k, v in table.parts(options, previous).items()}
-        earlier = [options.values(run) if run else {} for run in previous]
+        earlier = [experiment.values(run) if run else {} for run in previous]
         details |= {f"previous_{k}": v for k, v in table.metrics(earlier, names).items()}
         details["previous_status"] = table.statuses(previous)
 
@@ -91,12 +94,13 @@ def aggregate(plan: Plan, experiment: PlannedExperiment, ledger: Ledger) -> Resu
         reasons = sorted({changes[k] for k in np.unique(settings).tolist() if k in changes})
         solvers[name] = info.model_copy(update={"changed": "; ".join(reasons) or None})
     update = {
-        "metrics": {k: meta.metrics.get(k) or Metric(label=k, better=None) for k in names},
+        "metrics": {k: declared.get(k) or Metric(label=k, better=None) for k in names},
         "solvers": solvers,
         "environments": [ledger.environments[k].facts for k in used if k in ledger.environments],
         "verified": _verified(experiment, ledger),
         "stale": dict(Counter(filter(None, why_stale))),
-        "metric_failures": _metric_failures(options, computed),
+        "metric_failures": _metric_failures(options, computed)
+        | _never_returned(experiment, names, computed),
         "compute_seconds": sum(run.cpu_seconds or run.seconds or 0.0 for run in computed),
         "program": _program(),
     }
@@ -133,6 +137,8 @@ class _Table:
         pending = Status.PENDING.value
         statuses = self.texts((run.status.value if run else pending for run in runs), pending)
         statuses.values[self.not_needed] = Status.NOT_NEEDED.value
+        if (excluded := self.run_table.excluded) is not None:
+            statuses.values[excluded[..., : self.cells.shape[-1]]] = Status.EXCLUDED.value
         return statuses
 
     @property
@@ -221,6 +227,14 @@ def _metric_failures(options: RunOptions, runs: Iterable[Run]) -> dict[str, dict
         for name, failure in options.failures(run).items():
             found[name][failure] += 1
     return {name: dict(counts.most_common(MAX_MESSAGES)) for name, counts in found.items()}
+
+
+def _never_returned(
+    experiment: PlannedExperiment, names: list[str], runs: Iterable[Run]
+) -> dict[str, dict[str, int]]:
+    if not experiment.returned or not (scored := sum(run.status in SCORED for run in runs)):
+        return {}
+    return {name: {why: scored} for name, why in experiment.returned.never_returned(names).items()}
 
 
 def _success(experiment: PlannedExperiment, table: _Table, runs: Runs) -> dict[str, xr.Variable]:

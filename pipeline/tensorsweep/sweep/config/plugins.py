@@ -6,7 +6,7 @@ import re
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -22,8 +22,10 @@ from tensorsweep.problems.registry import (
     resolve,
 )
 from tensorsweep.problems.spec import Problem
+from tensorsweep.sweep.adapters.adapter import Adapter
 from tensorsweep.sweep.config.mistakes import unknown
 
+ADAPTERS = "tensorsweep.sweep.adapters.solver:find_solver"
 _WORDS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 
 
@@ -34,6 +36,9 @@ class Named:
     thing: Any
     name: str
     reference: str
+    adapter: Adapter | None = None
+    packages: Mapping[str, str] = field(default_factory=dict)
+    """What it uses of another interpreter's → the version."""
 
     def identity(self, sees: str) -> str:
         """Its name in a run's identity: with as much of a plug-in's path as its code `sees`."""
@@ -47,7 +52,11 @@ class Named:
         is_defined_elsewhere = hasattr(self.thing, "__qualname__") and not plugin_file(
             self.reference
         )
-        return [self.reference, *[self.thing] * is_defined_elsewhere]
+        return [
+            self.reference,
+            *[self.thing] * is_defined_elsewhere,
+            *[ADAPTERS] * bool(self.adapter),
+        ]
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
@@ -71,9 +80,17 @@ class Named:
     def own_parameters(self) -> dict[str, inspect.Parameter]:
         return _named_parameters(self.thing)
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it takes parameters that it does not name."""
+        return _is_open(self.thing)
+
+    def has(self, method: str) -> bool:
+        return hasattr(self.thing, method)
+
     def check_names(self, given: Mapping[str, Any]) -> None:
         """Refuse a parameter that the class does not take, or the lack of one that it needs."""
-        if not _is_open(self.thing):
+        if not self.is_open:
             for name in given.keys() - self.parameters.keys():
                 raise unknown("parameter", name, self.parameters)
         for name, parameter in self.parameters.items():
@@ -88,6 +105,12 @@ class Named:
         if parameter.annotation is parameter.empty:
             return {type(parameter.default).__name__}
         return set(re.findall(r"\w+", str(parameter.annotation)))
+
+    def is_typed(self, name: str) -> bool:
+        """Whether a parameter has an annotation, or a default that is plainly no whole number."""
+        parameter = self.parameters.get(name)
+        annotated = parameter is not None and parameter.annotation is not parameter.empty
+        return annotated or "float" in self.kinds(name)
 
     def is_whole(self, name: str) -> bool:
         return "int" in self.kinds(name) and "float" not in self.kinds(name)
@@ -142,7 +165,7 @@ def find(kind: str, written: object, built_in: Mapping[str, object], folder: Pat
     reference = built_in[written] if written in built_in else beside(written, folder)
     with users_code(f"cannot load {written}"):
         thing = resolve(reference)
-    if not callable(thing):
+    if not (callable(thing) or (kind == "solver" and hasattr(thing, "get_params"))):
         raise InputError(f"{written} is not a class or a function")
     if not isinstance(reference, str) or reference.startswith("tensorsweep."):
         reference = reference_to(thing)

@@ -15,10 +15,12 @@ from tensorsweep.sweep.config import schema
 from tensorsweep.sweep.config.grid import Axis, Binding, bind, is_tie, name_own_axes, read_axis
 from tensorsweep.sweep.config.mistakes import at, unknown
 from tensorsweep.sweep.config.plugins import Named, find
+from tensorsweep.sweep.config.rivals import Rival, RivalFinder
 from tensorsweep.sweep.config.values import canonical, distinct, expand, labels, text
 from tensorsweep.sweep.planning.threshold import LEVELS
 
 MAX_CANDIDATES = 100_000
+WIDE_RANGE = 10
 RESERVED = (
     "solver",
     "replicate",
@@ -51,16 +53,17 @@ class Routing:
         self.expanded: list[str] = []
         """The axes that follow from the `data` block, such as the images of a folder."""
         self.searched = written.search.axis if written.search else None
-        self._reserved = {*RESERVED, *problem.metrics, *written.metrics}
-        given = written.data | written.grid
-        baselines = [solver for name, solver in problem.baselines.items() if given.get(name)]
-        blocks = written.solvers | {k: None for k in baselines if k not in written.solvers}
-        for label, block in blocks.items():
-            with at(f"solvers.{label}"):
-                block = dict(block or {})
-                named = find("solver", block.pop("use", label), problem.solvers, folder)
-                self.solvers[label] = Solver(named, block, _take_inputs(block, named, folder))
-        self._data, grid = dict(written.data), dict(written.grid)
+        self._reserved = {
+            *RESERVED,
+            *problem.metrics,
+            *(k for k, m in written.metrics.items() if m.use),
+        }
+        self.is_function = written.problem in (None, "function")
+        self.own_axes: set[str] = set()
+        """Those from the solvers' own grids."""
+        self._data, grid = {} if self.is_function else dict(written.data), dict(written.grid)
+        self._grid = grid
+        self._find_solvers(written, problem, folder)
         self._find_sources(grid, problem, folder)
         self._add_search(grid, written.search)
         if written.permutations:
@@ -69,6 +72,8 @@ class Routing:
 
         self._to_data: dict[str, Binding] = {}
         self._to_solvers: dict[str, Binding] = {}
+        self.data_defaults: dict[str, Binding] = {}
+        self._written_as: dict[str, str] = {}
         self._shared_ties: dict[str, Any] = {}
         self._every_axis: dict[str, Binding] = {}
         self._followed = _leaders([written.data, written.grid, written.solvers])
@@ -76,7 +81,7 @@ class Routing:
             with at("search.axis" if name == self.searched else f"grid.{name}"):
                 self._route(name, values, grid)
         with at("data"):
-            for name in self._data.keys() - self._fields:
+            for name in self._data.keys() - self._fields - {"source"}:
                 raise unknown("parameter", name, self._fields)
             self.data = bind(self._data, self._to_data, self._every_axis)
         self._bind_solvers()
@@ -84,10 +89,37 @@ class Routing:
             self.searched = self._dim_name(self.searched, grid)
             self.axes[self.searched] = self.axes.pop(self.searched)
 
+    def _find_solvers(self, written: schema.Experiment, problem: Problem, folder: Path) -> None:
+        finder = RivalFinder(written.problem or "function", problem.solvers, folder)
+        axes = {str(name).rpartition(".")[2] for name in [*written.grid, self.searched]}
+        shared = dict(written.data) if self.is_function else {}
+        for name in shared.keys() & written.grid.keys():
+            raise InputError(f"grid.{name}: it is also set under data; keep one of the two")
+        if written.run:
+            run: dict[str, Any] = (
+                dict(written.run) if isinstance(written.run, dict) else {"use": written.run}
+            )
+            if "command" in run:
+                run["use"] = {"command": run.pop("command")}
+            if "use" not in run:
+                raise InputError("run: give a function as `use`, or a `command`")
+            shared |= run
+        given = written.data | written.grid
+        baselines = [solver for name, solver in problem.baselines.items() if given.get(name)]
+        self._places = {label: f"solvers.{label}" for label in [*written.solvers, *baselines]}
+        self._places = self._places or {_short_name(shared["use"]): "run"}
+        for label, place in self._places.items():
+            with at(place):
+                block = shared | (written.solvers.get(label) or {})
+                if "use" in (own := written.solvers.get(label) or {}) and "interpreter" not in own:
+                    block.pop("interpreter", None)
+                named = finder.find(block.pop("use", label), block, axes)
+                self.solvers[label] = Solver(named, block, _take_inputs(block, named, folder))
+
     def _find_sources(self, grid: dict[str, Any], problem: Problem, folder: Path) -> None:
         columns = [grid, *(v["zip"] for v in grid.values() if isinstance(v, dict) and "zip" in v)]
         columns = [block for block in columns if isinstance(block, dict)]
-        swept = [block["source"] for block in columns if "source" in block]
+        swept = [block["source"] for block in columns if "source" in block and not self.is_function]
         if not swept:
             first = "synthetic" if "synthetic" in problem.sources else next(iter(problem.sources))
             self._data.setdefault("source", first)
@@ -97,7 +129,9 @@ class Routing:
             for name, named in self.sources.items():
                 if not (isinstance(named.thing, type) and issubclass(named.thing, Source)):
                     raise InputError(f"{name} must subclass tensorsweep.problems.api.Source")
-        self._fields = {"source"}.union(*(named.parameters for named in self.sources.values()))
+        self._fields = ({"source"} if not self.is_function else set()).union(
+            *(named.parameters for named in self.sources.values())
+        )
         for named in self.sources.values():
             with at("data"):
                 for name, values in named.thing.expand(dict(self._data), folder).items():
@@ -122,7 +156,13 @@ class Routing:
 
     def _is_whole(self, name: str) -> bool:
         takers = [*self.sources.values(), *(solver.named for solver in self.solvers.values())]
-        return any(named.is_whole(name.rpartition(".")[2]) for named in takers)
+        parameter, span = name.rpartition(".")[2], self._grid.get(name)
+        if self.is_function and not any(named.is_typed(parameter) for named in takers):
+            # A wide range of positive numbers loses nothing by being whole, and a size must be.
+            ends = [span.get(k) for k in ("from", "to")] if isinstance(span, dict) else [None]
+            is_range = all(isinstance(end, int | float) for end in ends)
+            return is_range and ends[0] >= 1 and ends[1] - ends[0] >= WIDE_RANGE  # type: ignore[operator]
+        return any(named.is_whole(parameter) for named in takers)
 
     def _dim_name(self, name: str, siblings: Collection[str]) -> str:
         """`data.noise` shows as `noise`, or as `data_noise` if the short name is in use."""
@@ -146,6 +186,7 @@ class Routing:
                 raise InputError(f"{column} is on two axes; keep one")
             self._every_axis[column] = Binding(values, dim)
             parameter, side = self._side(column)
+            self._written_as[parameter] = column
             (self._to_data if side == "data" else self._to_solvers)[parameter] = Binding(
                 values, dim
             )
@@ -162,7 +203,7 @@ class Routing:
     def _side(self, name: str) -> tuple[str, str]:
         """The parameter that an axis sets, and whether that is the `data`'s or a `solver`'s."""
         side, _, parameter = name.rpartition(".")
-        takers = [k for k, solver in self.solvers.items() if parameter in solver.named.parameters]
+        takers = [k for k, solver in self.solvers.items() if self._takes(solver, name)]
         free = [label for label in takers if parameter not in self.solvers[label].written]
         if parameter in self._fields and side in ("", "data"):
             if free and not side:
@@ -176,7 +217,16 @@ class Routing:
         if (takers and side in ("", "solver")) or name in self._followed:
             return parameter, "solver"
         known = self._fields.union(*(solver.named.parameters for solver in self.solvers.values()))
-        raise InputError(f"no source or solver here takes it: {unknown('axis', name, known)}")
+        who = "the function does not take" if self.is_function else "no source or solver here takes"
+        raise InputError(f"{who} it: {unknown('axis', name, known)}")
+
+    def _takes(self, solver: Solver, axis: str) -> bool:
+        """What takes any parameter gets a function's whole grid, or else `solver.NAME` alone."""
+        side, _, parameter = axis.rpartition(".")
+        named = solver.named
+        return parameter in named.parameters or (
+            named.is_open and (self.is_function or (side == "solver" and isinstance(named, Rival)))
+        )
 
     def _bind_solvers(self) -> None:
         own: dict[str, dict[str, Axis]] = {label: {} for label in self.solvers}
@@ -189,7 +239,7 @@ class Routing:
                     with at(name):
                         own[label][name] = read_axis(name, values, solver.named.is_whole)
         dims = name_own_axes(own, {*self.axes, *self.coords, *self._reserved})
-        defaults = {}
+        defaults = self.data_defaults
         for name in self._fields:
             known_to = [s.parameters[name] for s in self.sources.values() if name in s.parameters]
             values = distinct([parameter.default for parameter in known_to])
@@ -197,12 +247,14 @@ class Routing:
                 defaults[name] = Binding(canonical(values))
         outer = defaults | self._every_axis | self.data
         for label, solver in self.solvers.items():
-            with at(f"solvers.{label}"):
-                known = {k: v for k, v in self._to_solvers.items() if k in solver.named.parameters}
+            with at(self._places[label]):
+                sent = self._to_solvers.items()
+                known = {k: v for k, v in sent if self._takes(solver, self._written_as[k])}
                 mine: dict[str, Binding] = {}
                 for name, axis in own[label].items():
                     if (dim := dims[label, name]) not in self.axes:
                         self._add_axis(dim, name, axis, prefix=f"{label}_")
+                        self.own_axes.add(dim)
                     mine |= {column: Binding(v, dim) for column, v in axis.columns.items()}
                 self._bind_solver(solver, known, mine, outer)
 
@@ -213,14 +265,16 @@ class Routing:
         own: dict[str, Binding],
         outer: Mapping[str, Binding],
     ) -> None:
-        takes = solver.named.parameters.keys() - own.keys()
-        written = {name: tie for name, tie in self._shared_ties.items() if name in takes}
+        ties = self._shared_ties.items()
+        written = {k: tie for k, tie in ties if self._takes(solver, k) and k not in own}
         written |= {name: value for name, value in solver.written.items() if name != "grid"}
         for name in written.keys() & own.keys():
             raise InputError(f"{name} is set both here and under its grid; keep one")
         for name, value in sorted(written.items()):
             if isinstance(value, dict) and "tune" in value:
                 with at(f"{name}.tune"):
+                    if self.is_function:
+                        raise InputError("a function has no validation data; use a grid instead")
                     if len(value) > 1:
                         raise InputError("takes only values; the experiment sets validation_folds")
                     if name in _leaders(written):
@@ -240,6 +294,14 @@ class Routing:
             )
         solver.bindings = bind(written, shared | own, outer)
         solver.named.check_names(solver.bindings | solver.tune)
+
+
+def _short_name(use: Any) -> str:
+    """The label of a `run` without `solvers`: its function's name, or its program's."""
+    if isinstance(use, dict):
+        words = use.get("command")
+        use = words[0] if isinstance(words, list) and words else "command"
+    return Path(str(use).rpartition(":")[2]).stem or "run"
 
 
 def _take_inputs(block: dict[str, Any], named: Named, folder: Path) -> list[Path]:

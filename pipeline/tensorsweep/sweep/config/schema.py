@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     ByteSize,
@@ -46,17 +46,31 @@ class Search(Model):
 
 
 class ExtraMetric(Model):
-    """A function of the fitted solver and the instance."""
+    """A function of the fitted solver and the instance, or a key that the `run` returns."""
 
-    use: str
+    use: str | None = None
     label: str | None = None
     better: Literal["lower", "higher"] | None = "lower"
     log: bool = False
+    truth: float | str | None = Field(
+        default=None, description="Of a returned estimate: a number, a parameter or another key."
+    )
+    interval: tuple[str, str] | None = Field(
+        default=None, description="The keys of that estimate's lower and upper limits."
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _from_reference(cls, value: Any) -> Any:
         return {"use": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _estimate_has_truth(self) -> Self:
+        if self.interval and self.truth is None:
+            raise ValueError("an interval needs the `truth` that it should cover")
+        if self.use and self.truth is not None:
+            raise ValueError("`truth` is for a key that the `run` returns, which has no `use`")
+        return self
 
 
 class Storage(Model):
@@ -76,10 +90,15 @@ class Storage(Model):
 class Experiment(Model):
     """One problem, swept over one grid."""
 
-    problem: str = Field(description="A built-in problem, or file.py:NAME.")
+    problem: str | None = Field(default=None, description="A built-in problem, or file.py:NAME.")
+    run: str | Block | None = Field(
+        default=None,
+        description="In place of a problem: file.py:function, file.R:function or {command: [...]}.",
+    )
     data: Block = Field(default={}, description="The source and its fixed parameters.")
     grid: Block = Field(default={}, description="Axes: lists, ranges, or {zip: ...}.")
-    solvers: dict[str, Block | None] = Field(min_length=1, description="Label: parameters.")
+    solvers: dict[str, Block | None] = Field(default={}, description="Label: parameters.")
+    where: str | None = Field(default=None, description="Keep only the grid points where it holds.")
     replicates: Annotated[int, Field(gt=0)] | None = Field(
         default=None,
         description="By default 1; for a search, 100 runs for each threshold. With `precision` "
@@ -119,6 +138,16 @@ class Experiment(Model):
     @classmethod
     def _one_axis(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _has_something_to_run(self) -> Self:
+        if self.problem is None and self.run is None:
+            raise ValueError("'problem' is missing; add it, or a function to `run`")
+        if self.problem is not None and self.run is not None:
+            raise ValueError("give a problem or a function to `run`, not both")
+        if not (self.solvers or self.run):
+            raise ValueError("'solvers' is missing or empty; add at least one")
+        return self
 
 
 class Config(Model):

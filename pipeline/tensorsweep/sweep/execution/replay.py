@@ -10,8 +10,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tensorsweep.errors import InfeasibleError, InputError
-from tensorsweep.problems.registry import resolve
 from tensorsweep.results.store import PERMUTATION
+from tensorsweep.sweep.adapters.solver import find_solver
 from tensorsweep.sweep.config.mistakes import unknown
 from tensorsweep.sweep.datasets.store import Store
 from tensorsweep.sweep.execution.fitting import runner
@@ -35,7 +35,7 @@ class Replay:
     def compute(self) -> runner.Computed:
         """With as many threads as in the sweep, since a sum's last bit depends on that."""
         options, setting = self.options, self.setting
-        resolve(setting.solver)  # load its BLAS before limiting it
+        find_solver(setting.solver, setting.adapter)  # load its BLAS before limiting it
         with threadpool_limits(self.plan.cluster.threads if self.plan.cluster else 1):
             place = self.point, self.key[2], self.plan.folder, Store(options.store)
             trial = runner.make_trial(options, *place, runner.has_plugins(options, setting))

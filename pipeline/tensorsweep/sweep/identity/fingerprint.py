@@ -50,14 +50,21 @@ class Module(Struct, frozen=True, array_like=True):
                 short_hash(source) == self.content
                 or _parse(source, self.used).meaning == self.meaning
             )
-        except (OSError, SyntaxError):
+        except (OSError, SyntaxError, ValueError):
             return False
 
 
 def fingerprint(things: Iterable[Any]) -> dict[str, Module]:
-    """The modules that define `things` (classes, functions or references), and all they import."""
+    """The modules that define `things` (classes, functions or references), and all they import.
+
+    A path stands for a script that another interpreter runs. What that uses is only observed.
+    """
+    found: dict[str, Module] = {}
     used: dict[tuple[str, Path, Path | None], set[str]] = defaultdict(set)
     for thing in things:
+        if isinstance(thing, Path):
+            found[thing.name + "'" * (thing.name in found)] = _script(thing)
+            continue
         module = module_of(thing) if isinstance(thing, str) else inspect.getmodule(thing)
         plugin = plugin_file(thing) if isinstance(thing, str) else None
         if module and (plugin or module.__name__.partition(".")[0] not in _UNHASHED):
@@ -65,7 +72,6 @@ def fingerprint(things: Iterable[Any]) -> dict[str, Module]:
             file = Path(str(module.__file__)).resolve()
             used[module.__name__, file, plugin and file].add(name.split(".")[0])
     pending = [(*place, tuple(sorted(names)) * bool(place[2])) for place, names in used.items()]
-    found: dict[str, Module] = {}
     while pending:
         name, path, plugin, names = pending.pop()
         key = path.name if names else name
@@ -77,6 +83,14 @@ def fingerprint(things: Iterable[Any]) -> dict[str, Module]:
             found[key], imports = _read_module(name, path, names)
             pending += [(*place, plugin, ()) for place in imports]
     return dict(sorted(found.items()))
+
+
+def _script(path: Path) -> Module:
+    content = short_hash(path.read_bytes())
+    meaning = (path.suffix == ".py" and file_meaning(path)) or content
+    if path.is_relative_to(PACKAGE):
+        return Module(str(path.relative_to(PACKAGE)), content, meaning)
+    return Module(str(path), content, meaning, sees="folder")
 
 
 def _read_module(

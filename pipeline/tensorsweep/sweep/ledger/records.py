@@ -35,10 +35,11 @@ class Run(Struct, array_like=True, omit_defaults=True, gc=False):
     status: Status
     seconds: float | None = None
     iterations: int | None = None
-    metrics: dict[str, float | str] | None = None
+    metrics: dict[str, bool | float | str] | None = None
     """The problem's own. JSON has no infinity or NaN, so those are "inf", "-inf" and "nan"."""
     chosen: dict[str, Any] | None = None
     message: str = ""
+    """Why it failed or, if it has scores, what a plug-in warned of."""
     estimate: str = ""
     """Its address in the packs."""
     batch: int = 0

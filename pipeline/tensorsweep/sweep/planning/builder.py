@@ -130,12 +130,23 @@ class Builder:
         own = {name: defaults.pop(name) for name in named.own_parameters.keys() & defaults.keys()}
         seeded = "random_state" in named.parameters and parameters.get("random_state") is None
         declared = sorted(map(self._relative, inputs))
-        name = digest(self._name(named, code), own | asked, defaults, code, seeded, *declared)
+        others = [*declared, *sorted(named.packages.items())]
+        name = digest(self._name(named, code), own | asked, defaults, code, seeded, *others)
         mentions = self._mentions(named, [parameters, candidates, own])
-        files = dict.fromkeys(declared, "followed")
+        files = dict.fromkeys(declared, "followed") | dict(named.packages)
         part = Part(name, digest(named.name, asked), named.name, asked, code, files, own | defaults)
         paths = list(map(str, inputs))
-        return Setting(part, named.reference, parameters, candidates, seeded, "", mentions, paths)
+        return Setting(
+            part,
+            named.reference,
+            parameters,
+            candidates,
+            seeded,
+            "",
+            mentions,
+            paths,
+            named.adapter,
+        )
 
     def scorer(self, name: str, named: Named) -> Scorer:
         code = self.code([*named.code, scoring.measure])
@@ -150,8 +161,8 @@ class Builder:
         """Where a plug-in may look for the files that its text parameters name."""
         if is_built_in(named.reference):
             return []
-        file = plugin_file(named.reference)
-        folders = {Path(), self.folder, *([file.parent] if file else [])}
+        file = Path(named.reference.rpartition(":")[0])
+        folders = {Path(), self.folder, *[file.parent] * file.is_absolute()}
         return sorted(str(folder / text) for text in set(_texts(values)) for folder in folders)
 
     def _relative(self, path: Path) -> str:

@@ -4,17 +4,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import Struct
 
 from tensorsweep.results.meta import Meta
 from tensorsweep.results.status import SCORED, Status
+from tensorsweep.sweep.adapters.adapter import Adapter
 from tensorsweep.sweep.config.cluster import Cluster
 from tensorsweep.sweep.config.schema import Storage
 from tensorsweep.sweep.identity.fingerprint import Module
 from tensorsweep.sweep.ledger.records import NOT_A_NUMBER, Key, MetricScore, Part, Run
+
+if TYPE_CHECKING:
+    from tensorsweep.sweep.planning.returned import Returned
 
 BASE_MEMORY = 300_000_000
 """What a process takes with the libraries loaded."""
@@ -57,6 +61,8 @@ class Setting(Struct):
     """The files that its text parameters may name."""
     inputs: list[str] = []
     """The files and folders that the config says it depends on."""
+    adapter: Adapter | None = None
+    """How to call a solver that is not simply a class of this process."""
 
 
 class Scorer(Struct):
@@ -142,6 +148,9 @@ class PlannedExperiment:
     """(data shape, setting index) → why the solver declares it impossible."""
     log_axis: bool = False
     """Whether thresholds are modelled on the logarithm of their axis."""
+    excluded: np.ndarray | None = None
+    """With a `where`, the cells that it leaves out. Their points and settings mean nothing."""
+    returned: "Returned | None" = None
 
     @property
     def name(self) -> str:
@@ -158,6 +167,12 @@ class PlannedExperiment:
         """Those that are of its data points and settings."""
         points, settings = ({x.part.id for x in xs} for xs in (self.points, self.settings))
         return [run for run in runs if run.point in points and run.setting in settings]
+
+    def values(self, run: Run) -> dict[str, Any]:
+        """Each metric that a run has a value of, under its name in the dataset."""
+        assert self.options
+        values = self.options.values(run)
+        return self.returned.values(values, run.setting) if self.returned else values
 
     def why_infeasible(self, point: int, setting: int) -> str:
         data = self.points[point]

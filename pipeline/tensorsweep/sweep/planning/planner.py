@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import product
+from itertools import product, repeat
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,16 @@ from tensorsweep.sweep.config.grid import Binding
 from tensorsweep.sweep.config.mistakes import at
 from tensorsweep.sweep.config.plugins import find, load_problem
 from tensorsweep.sweep.config.routing import RESERVED, Routing
+from tensorsweep.sweep.config.values import canonical
+from tensorsweep.sweep.config.where import excluded_cells
 from tensorsweep.sweep.datasets.store import store_path
 from tensorsweep.sweep.execution.fitting.trial import Trial
 from tensorsweep.sweep.planning.builder import Builder, why_impossible
 from tensorsweep.sweep.planning.plan import Plan, PlannedExperiment, RunOptions
 from tensorsweep.sweep.planning.presentation import check_presentation
+from tensorsweep.sweep.planning.returned import find_returned
 
+UNNEEDED = -1
 MAX_CELLS = 10_000_000
 TRUTHS = ("true_", "noise")
 SEARCH_RUNS, PRECISION_RUNS = 100, 1000
@@ -48,7 +52,7 @@ def _plan_experiment(
     written: schema.Experiment, base: dict[str, Any], builder: Builder
 ) -> PlannedExperiment:
     with at("problem"):
-        problem, reference = load_problem(written.problem, builder.folder)
+        problem, reference = load_problem(written.problem or "function", builder.folder)
     resolved = written.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     resolved = {
         k: v for k, v in resolved.items() if k not in ("quick", "references", "description")
@@ -73,6 +77,10 @@ class _Expansion:
         scorers = [builder.scorer("the problem's metrics", scorer)]
         for name, extra in written.metrics.items():
             with at(f"metrics.{name}"):
+                if not extra.use:
+                    if not routing.is_function:
+                        raise InputError("'use' is missing; add it")
+                    continue
                 taken = name in (*problem.metrics, *RESERVED) or name.startswith(
                     ("chosen_", "threshold_")
                 )
@@ -95,12 +103,25 @@ class _Expansion:
             meta, options, replicates, self.protocol.name, dims, routing.coords
         )
         self._check_size()
+        if written.where is not None:
+            with at("where"):
+                self.experiment.excluded = excluded_cells(written.where, routing)
         with at("data"):
             data = self._expand_points()
         solvers = self._expand_settings(data.pop("dims"))
+        if routing.is_function:  # its grid is the study's design, and no choice of a solver
+            data["solver_axes"] = [dim for dim in routing.axes if dim in routing.own_axes]
+            data["data"] = dict(written.data)
+            data["truths"] = {
+                k: str(canonical(m.truth))
+                for k, m in written.metrics.items()
+                if m.truth is not None
+            }
+            self._expect_returned()
         metrics = dict(problem.metrics) | {
             name: Metric(label=extra.label or name, better=extra.better, log=extra.log)
             for name, extra in written.metrics.items()
+            if extra.use
         }
         self.experiment.meta = meta.model_copy(
             update=data
@@ -108,6 +129,14 @@ class _Expansion:
             | {"axes": {dim: axis.columns for dim, axis in routing.axes.items()}}
         )
         check_presentation(self.experiment, written, routing)
+
+    def _expect_returned(self) -> None:
+        taken = {*RESERVED, *self.routing.axes, *self.routing.coords} - {"success"}
+        parameters = {
+            setting.part.id: (setting.part.defaults or {}) | setting.parameters
+            for setting in self.experiment.settings
+        }
+        self.experiment.returned = find_returned(self.written, taken, parameters)
 
     def _check_size(self) -> None:
         sizes = {dim: len(labels) for dim, labels in self.experiment.dims.items()}
@@ -122,29 +151,43 @@ class _Expansion:
             )
 
     def _positions(
-        self, bindings: Mapping[str, Binding]
-    ) -> tuple[list[str], Iterator[dict[str, Any]]]:
-        """The dimensions that `bindings` vary along, and their values at each position."""
+        self, bindings: Mapping[str, Binding], solvers: slice
+    ) -> tuple[list[str], Iterator[dict[str, Any] | None]]:
+        """The dimensions that `bindings` vary along, and their values at each position.
+
+        A position has none, and so is not checked, if it is excluded for all these `solvers`.
+        """
         used = {binding.dim for binding in bindings.values()}
         dims = [dim for dim in self.routing.axes if dim in used]
         indices = product(*(range(len(self.experiment.dims[dim])) for dim in dims))
         positions = (dict(zip(dims, index, strict=True)) for index in indices)
-        return dims, ({k: binding.at(p) for k, binding in bindings.items()} for p in positions)
+        is_needed: Iterable[Any] = repeat(True)
+        if (excluded := self.experiment.excluded) is not None:
+            others = [k for k, dim in enumerate(self.experiment.dims) if dim not in dims]
+            is_needed = np.ravel(~excluded[solvers].all(tuple(others)))
+        return dims, (
+            {k: binding.at(position) for k, binding in bindings.items()} if needed else None
+            for position, needed in zip(positions, is_needed, strict=False)
+        )
 
     def _spread(self, indices: Iterable[int], dims: list[str]) -> np.ndarray:
         sizes = {dim: len(axis.labels) for dim, axis in self.routing.axes.items()}
         block = np.array(indices, np.int32).reshape([sizes[d] if d in dims else 1 for d in sizes])
+        block[block == UNNEEDED] = max(block.max(), 0)
         return np.broadcast_to(block, tuple(sizes.values()))
 
     def _expand_points(self) -> dict[str, Any]:
         routing, points = self.routing, self.experiment.points
         shared = [Trial, *self.protocol.code]
         codes = {k: self.builder.code(named.code + shared) for k, named in routing.sources.items()}
-        dims, positions = self._positions(routing.data)
+        dims, positions = self._positions(routing.data, slice(None))
         known: dict[str, int] = {}
         notes: dict[str, None] = {}
         indices = []
         for values in positions:
+            if values is None:
+                indices.append(UNNEEDED)
+                continue
             source = str(values.pop("source"))
             named = routing.sources[source]
             values = {name: value for name, value in values.items() if name in named.parameters}
@@ -177,16 +220,20 @@ class _Expansion:
         settings, folds = self.experiment.settings, self.written.validation_folds
         known: dict[str, int] = {}
         blocks, infos = [], {}
-        for label, solver in self.routing.solvers.items():
+        for row, (label, solver) in enumerate(self.routing.solvers.items()):
             with at(f"solvers.{label}"):
                 named = solver.named
                 for method in self.protocol.thing.methods:
-                    if not hasattr(named.thing, method):
-                        raise InputError(f"{named.name} needs a method {method}() for this problem")
+                    if not any(map(named.has, choices := method.split("|"))):
+                        wanted = " or ".join(f"{choice}()" for choice in choices)
+                        raise InputError(f"{named.name} needs a method {wanted} for this problem")
                 code = self.builder.code(named.code)
-                dims, positions = self._positions(solver.bindings)
+                dims, positions = self._positions(solver.bindings, slice(row, row + 1))
                 indices = []
                 for values in positions:
+                    if values is None:
+                        indices.append(UNNEEDED)
+                        continue
                     setting = self.builder.setting(
                         named, code, values, solver.tune, folds, solver.inputs
                     )
@@ -195,9 +242,12 @@ class _Expansion:
                         setting.label = label
                         settings.append(setting)
                 blocks.append(self._spread(indices, dims))
-                if hasattr(named.thing, "check_shape"):
+                if isinstance(named.thing, type) and named.has("check_shape"):
                     resolve(named.reference)  # its own neighbours, for what it imports late
-                    self._check_shapes(named.thing, blocks[-1])
+                    self._check_shapes(named.thing, blocks[-1], row)
+            if (excluded := self.experiment.excluded) is not None:  # its cells differ along these
+                along = enumerate(self.routing.axes)
+                dims += [dim for k, dim in along if np.diff(excluded[row], axis=k).any()]
             infos[label] = SolverInfo(
                 use=named.name,
                 axes=[dim for dim in self.routing.axes if dim in dims or dim in data_dims],
@@ -224,7 +274,7 @@ class _Expansion:
                 return True
         return False
 
-    def _check_shapes(self, solver: type, setting_of: np.ndarray) -> None:
+    def _check_shapes(self, solver: type, setting_of: np.ndarray, row: int) -> None:
         experiment = self.experiment
         shapes: dict[tuple[int, ...] | None, int] = {None: 0}
         shape_of = np.array(
@@ -234,8 +284,9 @@ class _Expansion:
             ]
         )
         ordered = list(shapes)
-        pairs = np.unique(setting_of.astype(int) * len(shapes) + shape_of[experiment.point_of[0]])
-        for pair in pairs.tolist():
+        pairs = setting_of.astype(int) * len(shapes) + shape_of[experiment.point_of[0]]
+        kept = ... if experiment.excluded is None else ~experiment.excluded[row]
+        for pair in np.unique(np.asarray(pairs)[kept]).tolist():
             index, shape = pair // len(shapes), ordered[pair % len(shapes)]
             if shape and (reason := why_impossible(solver, experiment.settings[index], shape)):
                 experiment.impossible[shape, index] = reason

@@ -42,6 +42,8 @@ def needed_replicates(
     placed, final = np.zeros(shape, int), np.zeros(shape, bool)
     for at in np.ndindex(shape):
         point, settings = int(experiment.point_of[0, *at]), experiment.setting_of[:, *at].tolist()
+        if experiment.excluded is not None:
+            settings = np.compress(~experiment.excluded[:, *at], settings).tolist()
         feasible = [s for s in dict.fromkeys(settings) if not experiment.why_infeasible(point, s)]
         runs: list[list[Run]] = [[] for _ in feasible]
         done, size = 0, min(FIRST_ROUND, experiment.replicates)
@@ -68,11 +70,14 @@ def _excess(
     assert meta.precision and meta.precision.metric and options
     name, widest = meta.precision.metric, 0.0
     info = meta.metrics.get(name) or Metric(label=name, log=name != "success")
+    if experiment.returned and name not in (*meta.metrics, "seconds", "cpu_seconds", "success"):
+        info = experiment.returned.metrics([{name: 0.0}])[name]
     for own in runs:
-        values = np.array([measure(run, name) for run in own], float)
+        measured = [measure(run, name) for run in own]
+        values = np.array(measured, float)
         if np.isnan(values).all():
             continue
-        rate = info.rate or name == "success"
+        rate = info.rate or name == "success" or set(map(type, measured)) <= {bool, type(None)}
         rate |= is_binary(values) and meta.statistic != "median" and not info.log
         if name != "success":
             values[[run.status not in SCORED for run in own]] = np.nan

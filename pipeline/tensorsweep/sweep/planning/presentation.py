@@ -9,6 +9,7 @@ from tensorsweep.sweep.config import schema
 from tensorsweep.sweep.config.mistakes import at, unknown
 from tensorsweep.sweep.config.routing import Routing
 from tensorsweep.sweep.planning.plan import PlannedExperiment
+from tensorsweep.sweep.planning.returned import named_metrics
 
 
 def check_presentation(
@@ -25,6 +26,8 @@ def check_presentation(
         "iterations",
         *(["success"] if written.success else []),
     ]
+    if routing.is_function:  # its metrics show only once it has run
+        measures += named_metrics(written)
     if written.search and not written.success:
         raise InputError("a search needs a criterion, such as success: {metric: ..., below: 0.1}")
     with at("success"):
@@ -91,7 +94,11 @@ def _statistics(
 
 def _with_axis(success: Success, measures: Collection[str], routing: Routing) -> Success:
     """By default, thresholds lie along the numeric axis with the most values."""
-    _known("metric", success.metric, set(measures) - {"success"})
+    _known(
+        "metric",
+        success.metric,
+        set(measures) - ({"success"} if not routing.is_function else set()),
+    )
     numeric = {
         dim: len(axis.labels)
         for dim, axis in routing.axes.items()

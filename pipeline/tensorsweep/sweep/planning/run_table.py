@@ -11,6 +11,7 @@ from tensorsweep.sweep.ledger.records import Key, Run
 from tensorsweep.sweep.ledger.segments import Ledger
 from tensorsweep.sweep.planning import threshold
 from tensorsweep.sweep.planning.plan import Index, PlannedExperiment
+from tensorsweep.sweep.planning.returned import RENAMED
 
 Lookup = Callable[[Index], Run | None]
 
@@ -29,7 +30,8 @@ class RunTable:
     unplaced: int = 0
     """The most runs that later rounds can add."""
     not_needed: np.ndarray | None = None
-    """With a `precision`, the cells that no round will place."""
+    """The cells that nothing will place: beyond a `precision`, or `excluded`."""
+    excluded: np.ndarray | None = None
 
     def __iter__(self) -> Iterator[tuple[Index, Key, str]]:
         """Each run's index, its key, and why it is infeasible if it is."""
@@ -70,30 +72,34 @@ def make_run_table(experiment: PlannedExperiment, lookup: Lookup) -> RunTable:
     sizes = experiment.replicates, len(experiment.points), len(experiment.settings)
     codes = (np.arange(sizes[0]) * sizes[1] + points) * sizes[2] + settings
     placed = np.ones(codes.shape, bool) if levels is None else levels >= 0
+    if (excluded := experiment.excluded) is not None:
+        whole = excluded.all(-1, keepdims=True) if experiment.meta.searched else excluded[..., None]
+        not_needed = excluded = np.broadcast_to(whole, codes.shape)
+        placed &= ~excluded
     if experiment.meta.precision:
         from tensorsweep.sweep.planning.precision import needed_replicates  # imports scipy
 
         needed, final = needed_replicates(experiment, lookup, partial(measure, experiment))
         placed &= np.arange(sizes[0]) < needed[..., None]
-        not_needed = ~placed & final[..., None]
+        not_needed = ~placed & (final[..., None] | (False if excluded is None else excluded))
         unplaced = len(np.setdiff1d(codes[~placed & ~not_needed], codes[placed]))
     distinct, inverse = np.unique(codes[placed], return_inverse=True)
     cells = np.full(codes.shape, -1)
     cells[placed] = inverse
     replicate, point, setting = np.unravel_index(distinct, sizes)
     indices = np.stack([point, setting, replicate], 1)
-    return RunTable(experiment, indices, cells, levels, unplaced, not_needed)
+    return RunTable(experiment, indices, cells, levels, unplaced, not_needed, excluded)
 
 
 def measure(experiment: PlannedExperiment, run: Run, name: str) -> float | None:
     """A metric, a cost or `success`; None if the run has no such value."""
     assert experiment.options
-    if name == "success":
+    if name == "success" and experiment.meta.success:
         return None if run.status is Status.INFEASIBLE else succeeded(experiment, run)
     if name in ("seconds", "cpu_seconds", "iterations"):
         return getattr(run, name)
-    value = experiment.options.values(run).get(name)
-    return None if value is None else float(value)
+    value = experiment.values(run).get(name)
+    return value if value is None or type(value) is bool else float(value)
 
 
 def succeeded(experiment: PlannedExperiment, run: Run) -> bool | None:
@@ -102,7 +108,8 @@ def succeeded(experiment: PlannedExperiment, run: Run) -> bool | None:
     assert success
     if run.status not in SCORED:
         return False
-    if (value := measure(experiment, run, success.metric)) is None:
+    name = RENAMED.format("success") if success.metric == "success" else success.metric
+    if (value := measure(experiment, run, name)) is None:
         return None
     if success.below is not None:
         return value < success.below
@@ -131,18 +138,25 @@ def _place(experiment: PlannedExperiment, lookup: Lookup) -> tuple[np.ndarray, i
     searches: dict[bytes, np.ndarray] = {}
     for cell in np.ndindex(levels.shape[:-1]):
         pairs = np.stack([experiment.point_of[cell], experiment.setting_of[cell]], axis=1)
-        if (name := pairs.tobytes()) not in searches:  # else broadcast along some axis
-            searches[name] = _search(experiment, pairs.tolist(), lookup)
+        kept = (
+            np.ones(len(pairs), bool) if experiment.excluded is None else ~experiment.excluded[cell]
+        )
+        if not kept.any():
+            continue
+        if (name := pairs.tobytes() + kept.tobytes()) not in searches:  # else broadcast
+            searches[name] = _search(experiment, pairs.tolist(), kept, lookup)
         levels[cell] = searches[name]
     return levels, sum(int((search < 0).sum()) for search in searches.values())
 
 
-def _search(experiment: PlannedExperiment, pairs: list[list[int]], lookup: Lookup) -> np.ndarray:
+def _search(
+    experiment: PlannedExperiment, pairs: list[list[int]], kept: np.ndarray, lookup: Lookup
+) -> np.ndarray:
     axis, _ = unit_axis(experiment)
     levels = np.full(experiment.replicates, -1)
-    feasible = np.flatnonzero([not experiment.why_infeasible(*pair) for pair in pairs])
+    feasible = np.flatnonzero(kept & [not experiment.why_infeasible(*pair) for pair in pairs])
     if not len(feasible):
-        return np.zeros_like(levels)
+        return np.full_like(levels, kept.argmax())
     outcomes: list[bool] = []
     while (done := len(outcomes)) < len(levels):
         places = threshold.next_round(axis[levels[:done]], np.array(outcomes))[: len(levels) - done]

@@ -59,6 +59,11 @@ class Workload:
         reasons = [f"\n  {count:,} stale: {why}" for why, count in self.stale.most_common()]
         if self.changed_for_metrics:
             reasons.append(f"\n  scores are stale: {some_names(self.changed_for_metrics)} changed")
+        if (excluded := self.experiment.excluded) is not None and not self.experiment.meta.searched:
+            points = excluded.any(0)
+            reasons.append(
+                f"\n  `where` excludes runs at {points.sum():,} of {points.size:,} points"
+            )
         reasons += [f"\n  {line}" for line in self.warnings()]
         return f"{self.experiment.name}: {plural(total, 'run')}: {shown}{''.join(reasons)}"
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from tensorsweep.problems.api import Arrays
 from tensorsweep.problems.registry import is_built_in, resolve
 from tensorsweep.results.packs import pack
+from tensorsweep.sweep.adapters.solver import warm_up
 from tensorsweep.sweep.datasets.store import Store
 from tensorsweep.sweep.execution.fitting import runner
 from tensorsweep.sweep.execution.fitting.edits import EditCheck, edited_input
@@ -112,8 +113,9 @@ class RunBatch:
                 for path in setting.inputs:
                     observer.declare(path)
                 with suppress(Exception, SystemExit):  # so that importing is no run's cost
-                    for reference in (task.options.protocol, point.source, setting.solver):
+                    for reference in (task.options.protocol, point.source):
                         resolve(reference)
+                    warm_up(setting.solver, setting.adapter)
         return self._edited[pair]
 
     def _result(self, task: Task, position: int, tell: Tell) -> Result:

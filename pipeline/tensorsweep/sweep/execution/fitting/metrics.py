@@ -11,13 +11,13 @@ import msgspec
 import psutil
 from msgspec import Struct
 
+from tensorsweep.exits import exit_cause
 from tensorsweep.problems.registry import resolve
 from tensorsweep.sweep.execution.fitting import runner
 from tensorsweep.sweep.execution.fitting.edits import EditCheck
 from tensorsweep.sweep.execution.fitting.kept_fit import NotKept
 from tensorsweep.sweep.execution.fitting.trial import Trial
 from tensorsweep.sweep.execution.tasks import NeedsFit, Outcome, Setup
-from tensorsweep.sweep.execution.worker.processes import exit_cause
 from tensorsweep.sweep.identity.observed.observer import Observed, Observer, unobserved
 from tensorsweep.sweep.ledger.records import MetricScore, Run
 from tensorsweep.sweep.planning.plan import RunOptions, Scorer

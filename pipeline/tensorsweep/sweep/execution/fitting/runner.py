@@ -16,10 +16,12 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from tensorsweep.errors import DivergedError, InfeasibleError
+from tensorsweep.errors import DivergedError, InfeasibleError, PluginWarning
 from tensorsweep.problems.api import Arrays, Instance, Score
 from tensorsweep.problems.registry import is_built_in, resolve
 from tensorsweep.results.status import Status
+from tensorsweep.sweep.adapters.adapter import ForeignCrashError, ForeignError
+from tensorsweep.sweep.adapters.solver import find_solver
 from tensorsweep.sweep.datasets.contexts import StoreContext
 from tensorsweep.sweep.datasets.store import Store
 from tensorsweep.sweep.execution.fitting import kept_fit, scoring
@@ -30,7 +32,7 @@ from tensorsweep.sweep.execution.fitting.trial import Trial, seed_globals
 from tensorsweep.sweep.ledger.records import NOT_A_NUMBER, Key, MetricScore, Run
 from tensorsweep.sweep.planning.plan import Point, RunOptions, Scorer, Setting
 
-MAX_MESSAGE = 500
+MAX_MESSAGE, MAX_TRACEBACK = 500, 2000
 TINY = 100_000
 """Bytes of an instance, which take microseconds to copy."""
 _warned: set[tuple[str, str, int]] = set()
@@ -83,7 +85,7 @@ def compute(
     least_seconds: float = math.inf,
 ) -> Computed:
     """Fit and score. `tell` hears when the clock starts and stops; a slow enough fit is kept."""
-    scorer, solver = _scorer(trial, options), resolve(setting.solver)
+    scorer, solver = _scorer(trial, options), find_solver(setting.solver, setting.adapter)
     with warnings.catch_warnings(record=True) as caught, PluginState():
         warnings.simplefilter("always", UserWarning)
         with Stopwatch(tell) as watch:
@@ -103,7 +105,9 @@ def compute(
     status = Status.OK if converged else Status.NOT_CONVERGED
     run = Run(*key, status, round(seconds, 7), int(sum(counts)) if counts else None, metrics)
     if warned and not converged:
-        run.message = " ".join(warned[-1].split())[:MAX_MESSAGE].encode(errors="replace").decode()
+        run.message = _storable(" ".join(warned[-1].split()), MAX_MESSAGE)
+    elif not is_built_in(setting.solver):
+        run.message = _described_warnings(caught)
     run.parts = dict(score.parts) or None
     run.chosen = _commonest(choices) if choices[0] else None
     run.cpu_seconds, run.scorer = round(cpu_seconds, 7), options.scorer.id
@@ -114,7 +118,7 @@ def compute(
 
 def rescore(trial: Trial, options: RunOptions, setting: Setting, old: Run, kept: bytes) -> Computed:
     """A run with its kept fit, scored again if need be. Raises `NotKept` if that will not do."""
-    scorer, solver = _scorer(trial, options), resolve(setting.solver)
+    scorer, solver = _scorer(trial, options), find_solver(setting.solver, setting.adapter)
     run = msgspec.structs.replace(old, scorer=options.scorer.id)
     estimate, run_methods = None, False
     with warnings.catch_warnings(action="ignore"), PluginState():
@@ -136,12 +140,14 @@ def failure(key: Key, error: BaseException) -> Run:
         return Run(*key, Status.INFEASIBLE, message=str(error)[:MAX_MESSAGE])
     if isinstance(error, DivergedError | FloatingPointError | OverflowError):
         return Run(*key, Status.DIVERGED, message=str(error)[:MAX_MESSAGE])
-    status = Status.CRASHED if isinstance(error, MemoryError) else Status.ERROR
+    status = Status.CRASHED if isinstance(error, MemoryError | ForeignCrashError) else Status.ERROR
     return Run(*key, status, message=_described(error))
 
 
 def _described(error: BaseException) -> str:
-    """One line, with the innermost place that is not in a library."""
+    """One line, with the innermost place that is not in a library; or a foreign traceback."""
+    if isinstance(error, ForeignError):
+        return _storable(str(error), MAX_TRACEBACK)
     frames = traceback.StackSummary.extract(
         traceback.walk_tb(error.__traceback__), lookup_lines=False
     )
@@ -149,8 +155,24 @@ def _described(error: BaseException) -> str:
         f for f in frames if "site-packages" not in f.filename and sys.base_prefix not in f.filename
     ]
     place = (own or frames)[-1]
-    said = " ".join(str(error).split())[:MAX_MESSAGE].encode(errors="replace").decode()
+    said = _storable(" ".join(str(error).split()), MAX_MESSAGE)
     return f"{type(error).__name__}: {said} ({Path(place.filename).name}, line {place.lineno})"
+
+
+def _described_warnings(caught: list[warnings.WarningMessage]) -> str:
+    """Each different warning about a plug-in's numbers, as opposed to deprecations."""
+    texts: dict[str, None] = {}
+    for one in caught:
+        if one.category is PluginWarning:
+            texts[str(one.message)] = None
+        elif issubclass(one.category, UserWarning | RuntimeWarning):
+            place, said = f"{Path(one.filename).name}, line {one.lineno}", str(one.message).split()
+            texts[f"{one.category.__name__}: {' '.join(said)} ({place})"] = None
+    return _storable("\n".join(texts), MAX_MESSAGE)
+
+
+def _storable(text: str, length: int) -> str:
+    return text[:length].encode(errors="replace").decode()
 
 
 def _scorer(trial: Trial, options: RunOptions) -> Callable[..., Score]:

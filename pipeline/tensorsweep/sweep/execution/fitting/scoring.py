@@ -11,9 +11,13 @@ from tensorsweep.problems.api import Instance, Score
 
 def checked_metrics(score: Score, may_be_infinite: Collection[str]) -> dict[str, float | str]:
     """The problem's metrics as the ledger holds them. The first tells whether the fit diverged."""
-    metrics = {name: float(value) for name, value in score.metrics.items() if value is not None}
+    known = {name: value for name, value in score.metrics.items() if value is not None}
+    metrics = {
+        name: value if type(value) is bool else float(value) for name, value in known.items()
+    }
     name, value = next(iter(metrics.items()), ("", 0.0))
-    if not (math.isfinite(value) or (value == math.inf and name in may_be_infinite)):
+    is_healthy = math.isfinite(value) or (value == math.inf and name in may_be_infinite)
+    if score.first_decides and not is_healthy:
         raise DivergedError(f"{name} is {value}")
     return {name: stored(value) for name, value in metrics.items()}
 

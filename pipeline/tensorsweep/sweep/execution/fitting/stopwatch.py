@@ -15,7 +15,15 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import psutil
+
+_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
+_TICKS = os.sysconf("SC_CLK_TCK")
+_WAITED_USER, _WAITED_SYSTEM, _THREADS = 13, 14, 17
+"""Among the fields of /proc/PID/stat that follow the name."""
+_PROCESS_CLOCK = 2
+"""With a process's id, this names its CPU clock, as clock_getcpuclockid would."""
 
 
 class Stopwatch:
@@ -80,6 +88,21 @@ class _Untimed:
 untimed = _Untimed()
 
 
+def reading() -> np.ndarray:
+    """The running stopwatch's seconds and CPU seconds so far."""
+    with untimed:
+        watch = Stopwatch.running
+        return np.array([watch.seconds, watch.cpu_seconds] if watch else [0.0, 0.0])
+
+
+def discount(spent: np.ndarray) -> None:
+    """Take the difference of two readings off the running stopwatch."""
+    with untimed:
+        if watch := Stopwatch.running:
+            watch.seconds -= float(spent[0])
+            watch.cpu_seconds -= float(spent[1])
+
+
 def _cpu_seconds() -> float:
     """Of this process and of those that it has started."""
     ended = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -91,11 +114,33 @@ def _cpu_seconds() -> float:
 
 
 def _living_children_seconds() -> float:
+    if _LISTS_CHILDREN:
+        return _seconds_below("self", threading.active_count())
     seconds = 0.0
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             seconds += sum(child.cpu_times()[:4])
     return seconds
+
+
+def _seconds_below(process: str, n_threads: int) -> float:
+    """From Linux's lists of children, which spare a scan of all processes, and its exact clocks."""
+    seconds, first = 0.0, str(os.getpid()) if process == "self" else process
+    for thread in os.listdir(f"/proc/{process}/task") if n_threads > 1 else [first]:
+        for child in _words(f"/proc/{process}/task/{thread}/children"):
+            with suppress(OSError, IndexError):  # it has just ended
+                status = _words(f"/proc/{child}/stat")
+                seconds += time.clock_gettime(~int(child) << 3 | _PROCESS_CLOCK)
+                seconds += (int(status[_WAITED_USER]) + int(status[_WAITED_SYSTEM])) / _TICKS
+                seconds += _seconds_below(child, int(status[_THREADS]))
+    return seconds
+
+
+def _words(path: str) -> list[str]:
+    """Those after the process's name, if the file has one."""
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        return file.read().rpartition(b")")[2].decode().split()
+    return []
 
 
 @cache

@@ -156,10 +156,3 @@ class Launcher:
             self._parent.close()
         self.log.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
-
-
-def exit_cause(status: int) -> str:
-    if status >= 0:
-        return f"the process exited with status {status}"
-    hint = ", probably for lack of memory" if -status == signal.SIGKILL else ""
-    return f"the process was ended by {signal.Signals(-status).name}{hint}"

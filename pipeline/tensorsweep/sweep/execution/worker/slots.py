@@ -9,6 +9,7 @@ from math import inf
 
 import msgspec
 
+from tensorsweep.exits import exit_cause
 from tensorsweep.sweep.execution.worker.messages import (
     BEGAN,
     DEADLINE,
@@ -20,7 +21,7 @@ from tensorsweep.sweep.execution.worker.messages import (
     Returned,
     WorkerSetup,
 )
-from tensorsweep.sweep.execution.worker.processes import FittingProcess, Launcher, exit_cause
+from tensorsweep.sweep.execution.worker.processes import FittingProcess, Launcher
 from tensorsweep.sweep.wording import size
 
 CHECK_SECONDS = 0.1

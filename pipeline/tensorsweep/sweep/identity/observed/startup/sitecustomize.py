@@ -69,6 +69,10 @@ def pause(paused: bool) -> bool:
     return before
 
 
+def is_taking_notes() -> bool:
+    return bool(_spool)
+
+
 def note(kind: str, path: Any) -> None:
     if not isinstance(path, (str, bytes, os.PathLike)):
         return

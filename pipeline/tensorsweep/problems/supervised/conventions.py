@@ -1,0 +1,95 @@
+"""Check a plug-in's `coef_` against what it predicts: it may follow a convention of its own."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tensorsweep.errors import PluginWarning
+from tensorsweep.problems.splits import Samples
+from tensorsweep.problems.supervised.fits import Recorded, coefficients
+from tensorsweep.solvers.supervised.adjusted import Adjusted, AdjustedClassifier
+from tensorsweep.solvers.supervised.from_regressor import RegressionClassifier
+
+Outputs = Callable[[Any, Samples], np.ndarray]
+PROBES = 24
+"""Samples to compare on. Unrelated coefficients order so many alike once in billions of times."""
+LINEAR_TOLERANCE = 0.01
+"""The typical departure from ⟨X, coef⟩ + b, over the spread of the predictions."""
+LEAST_CONCORDANCE = 0.95
+"""The share of pairs that the two must order alike, where a link function may lie between."""
+
+
+def checked_coefficients(
+    fit: Any, samples: Samples, outputs: Outputs, exact: bool = False
+) -> np.ndarray | None:
+    """`coef_` in the layout that explains the fit's `outputs`; None, with a warning, if none.
+
+    With `exact`, it must give the outputs themselves and not only their order.
+    """
+    shape, given = samples.X.shape[1:], getattr(fit, "coef_", None)
+    own = coefficients(fit, shape)
+    if given is None or _is_built_in(fit):
+        return own
+    given = np.asarray(given, np.float64).squeeze()
+    layouts = {} if own is None else {"": own}
+    if own is not None or given.T.shape == tuple(size for size in shape if size > 1):
+        layouts["transposed or in Fortran order"] = given.reshape(-1).reshape(shape, order="F")
+        layouts["reshaped in Fortran order"] = given.reshape(-1, order="F").reshape(shape)
+    if not layouts:
+        return _left_out(f"has the shape {given.shape}, and a sample has {shape}")
+    if own is not None and not np.isfinite(own).all():
+        return own  # the fit has diverged
+    rows = np.arange(0, len(samples), max(len(samples) // PROBES, 1))[:PROBES]
+    flat, covariates = samples.X[rows].reshape(len(rows), -1), samples.covariates
+    if isinstance(inner := fit.fit if isinstance(fit, Recorded) else fit, AdjustedClassifier):
+        fit, covariates = inner.solver, None  # the adjustment may give its scores no weight
+    held = None if covariates is None else covariates[np.zeros_like(rows)]
+    values = outputs(fit, Samples(samples.X[rows], samples.y[rows], covariates=held))
+    for agrees in (_is_linear, *[_is_monotone] * (not exact)):
+        for name, coef in layouts.items():
+            if agrees(flat @ coef.ravel(), values):
+                if name:
+                    _warn(f"is {name}, as its predictions show, and was read that way")
+                return coef
+    return _left_out("does not give its predictions, as ⟨X, coef_⟩ plus a constant")
+
+
+def check_recorded(
+    fits: list[Recorded],
+    samples: Samples,
+    outputs: Outputs,
+    exact: bool,
+) -> None:
+    """From now on, let each fit show its checked coefficients."""
+    for fit in fits:
+        vars(fit)["coef_"] = checked_coefficients(fit, samples, outputs, exact)
+
+
+def _is_linear(linear: np.ndarray, values: np.ndarray) -> bool:
+    """Of most samples, so that extreme predictions may be clipped."""
+    residuals = values - linear
+    rounding = np.finfo(np.float32).resolution * np.abs(values).max()
+    departure = np.median(np.abs(residuals - np.median(residuals)))
+    return bool(departure <= LINEAR_TOLERANCE * values.std() + rounding)
+
+
+def _is_monotone(linear: np.ndarray, values: np.ndarray) -> bool:
+    above = values[:, None] > values
+    return (linear[:, None] > linear)[above].sum() >= LEAST_CONCORDANCE * above.sum()
+
+
+def _is_built_in(fit: Any) -> bool:
+    fit = fit.fit if isinstance(fit, Recorded) else fit
+    fit = fit.regressors_[0] if isinstance(fit, RegressionClassifier) else fit
+    fit = fit.solver if isinstance(fit, Adjusted) else fit
+    return fit.__class__.__module__.startswith("tensorsweep.solvers.")
+
+
+def _left_out(reason: str) -> Any:
+    _warn(f"{reason}, so it is neither scored nor drawn")
+
+
+def _warn(text: str) -> None:
+    warnings.warn(f"coef_ {text}", PluginWarning, stacklevel=1)

@@ -1,0 +1,1 @@
+"""Make solvers of plain functions, flat estimators, other languages' scripts and programs."""

@@ -1,0 +1,1 @@
+"""What runs inside another interpreter. The Python here needs only version 3.8 and numpy."""

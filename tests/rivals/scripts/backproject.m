@@ -1,0 +1,3 @@
+function fit = backproject(A, y, parameters)
+  fit.signal = squeeze(sum(A .* y, 2));
+end

@@ -1,0 +1,3 @@
+function fit = darken(noisy, sigma, parameters)
+  fit.image = noisy - sigma * (1:size(noisy, 1))' / 10;
+end

@@ -1,0 +1,4 @@
+shrinkage <- 1
+complain <- function(how) {
+  how("something is amiss")
+}
