@@ -12,6 +12,9 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -24,6 +27,8 @@ from tensorsweep.sweep.ledger.records import Inputs
 Note = tuple[str, str, list[int] | None]
 CLOCK_SLACK_NS = 20_000_000
 """A file's times come from a coarser clock than ours."""
+MAX_SCRIPT = 200_000
+_SCRIPTS = (".sh", ".bash", ".r", ".m", ".jl", ".pl", ".rb", ".js", ".awk", "makefile")
 _NOT_INPUTS = ("/.cache/matplotlib/", "/.config/matplotlib/", "/.matplotlib/")
 
 
@@ -164,6 +169,9 @@ class Observer:
                 written.add(path)
             if stamp:
                 used[path, str(stamp)] = stamp
+        for path, stamp in _named_in_scripts(named, started).items():
+            if not self._is_left_out(path):
+                used[path, str(stamp)] = stamp
         temporary = {path for path in written if _is_temporary(path)}
         for (path, _), stamp in used.items():
             if path not in temporary:
@@ -208,6 +216,32 @@ class Observer:
         while path not in self._covered and path != os.sep:
             path = os.path.dirname(path)
         return path in self._covered
+
+
+def _named_in_scripts(paths: Iterable[str], started: int | None) -> dict[str, list[int]]:
+    """The files whose names stand in these scripts, and so on, unless a program just wrote them."""
+    found: dict[str, list[int]] = {}
+    pending = list(paths) if started else []
+    while pending:
+        script = pending.pop()
+        for word in _script_words(script, str(notes.stamp_of(script))):
+            for path in {os.path.abspath(word), os.path.join(os.path.dirname(script), word)}:
+                stamp = notes.stamp_of(path := os.path.normpath(path))
+                if stamp and stamp[1] < (started or 0) and path not in found:
+                    found[path] = stamp
+                    pending.append(path)
+    return found
+
+
+@lru_cache(maxsize=1000)
+def _script_words(path: str, _stamp: str) -> set[str]:
+    """What could be relative paths in a script. Python's are observed, so need no guessing."""
+    with suppress(OSError):
+        if os.path.isfile(path) and os.path.getsize(path) < MAX_SCRIPT and path[-3:] != ".py":
+            text = Path(path).read_text(errors="replace")
+            if text.startswith("#!") or path.lower().endswith(_SCRIPTS):
+                return {word.lstrip("/") for word in re.findall(r"[\w./-]*\w", text)}
+    return set()
 
 
 def _is_temporary(written: str) -> bool:
