@@ -110,6 +110,15 @@ def test_a_regressor_recovers_in_any_units(model, x_unit, y_unit):
     assert model.converged_
 
 
+def test_a_regressor_takes_covariates_and_a_classifier_refuses_them():
+    A, b = regression()
+    X, z = A.reshape(-1, *SHAPE), np.random.default_rng(2).standard_normal(len(A))
+    model = PGDTuckerPublished(1).fit(X, A @ b + 7 * z, covariates=z)
+    np.testing.assert_allclose(model.covariate_coef_, [7], atol=0.01)
+    with pytest.raises(InputError, match="covariates"):
+        CPSVMPublished(1).fit(X, A @ b > 0).predict(X, covariates=z)
+
+
 def test_a_long_step_raises():
     A, b = regression()
     with pytest.raises(DivergedError, match="step"):

@@ -15,7 +15,7 @@ from scipy.special import expit, log_expit, softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from tensorsweep.algebra.decompositions import cp_to_tensor, khatri_rao
-from tensorsweep.errors import InfeasibleError
+from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.parameters import count, positive
 from tensorsweep.solvers.supervised.classifier import OneAgainstRest
 from tensorsweep.solvers.supervised.estimator import check_finite
@@ -102,7 +102,9 @@ class PublishedAlternation(OneAgainstRest):
         """ℓ and ℓ′ at each margin."""
         raise NotImplementedError
 
-    def _scores(self, flat: np.ndarray, covariates: Any = None) -> np.ndarray:
+    def _scores(self, flat: np.ndarray, covariates: Any) -> np.ndarray:
+        if covariates is not None:
+            raise InputError("covariates were given, but the published classifiers have none")
         return np.einsum("ij,kj->ik", flat, self.coef_.reshape(-1, flat.shape[1]))
 
 
