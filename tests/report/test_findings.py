@@ -338,10 +338,20 @@ class Reader:
         self.runs = self.statuses == status
         assert (int(runs), total) == (self.runs.sum(), f"{self.statuses.size:,}")
 
+    @reads(r"(\d[\d,]*) runs? gave warnings")
+    def warned(self, runs):
+        self.runs = (self.statuses == "ok") & (self.results.details["message"].values != "")
+        assert runs == f"{self.runs.sum():,}"
+
+    @reads(r"Most often: (.+)")
+    def commonest(self, message):
+        counts = Counter(self.results.details["message"].values[self.runs].tolist())
+        assert counts[message] == max(counts.values())
+
     @reads(r"In (\w \(.+)")
     def by_solver(self, text):
         counts = zip(self.truth.solvers, self.runs.reshape(len(self.runs), -1).sum(1), strict=True)
-        assert items(text) == [f"{solver} ({count})" for solver, count in counts if count]
+        assert items(text) == [f"{solver} ({count:,})" for solver, count in counts if count]
 
     @reads(r"(?:Reason|The reason in (\d+)): (.+)")
     def reason(self, runs, message):
