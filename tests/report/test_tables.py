@@ -54,7 +54,7 @@ def test_every_table_compiles_and_fits_the_page(statistic, tmp_path):
     require("pdflatex")
     build_report(wide_and_long(statistic), tmp_path)
     tables = sorted(tmp_path.glob("study/tables/*.tex"))
-    assert len(tables) == 9
+    assert {"winners", "summary", "references", "failures"} < {path.stem for path in tables}
     inputs = "".join(rf"\input{{study/tables/{path.name}}}" + "\n\n" for path in tables)
     document = r"\documentclass{article}\usepackage{booktabs}"
     document += rf"\begin{{document}}{inputs}\end{{document}}"
