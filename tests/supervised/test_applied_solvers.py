@@ -19,8 +19,10 @@ from tensorsweep.solvers.classification import AutoClassifier, CPLogistic, FlatL
 from tensorsweep.solvers.regression import (
     NPLS,
     PLS,
+    TPGD,
     AutoRegressor,
     KroneckerRidge,
+    Lasso,
     Ridge,
     SparseTucker,
     TensorGLM,
@@ -152,7 +154,16 @@ def test_stacking_averages_equals_and_drops_a_far_worse_model():
 
 @pytest.mark.parametrize(
     "model",
-    [AutoClassifier(), CPLogistic(1), FlatLogistic(), AutoRegressor(), TensorGLM(1)],
+    [
+        AutoClassifier(),
+        CPLogistic(1),
+        FlatLogistic(),
+        AutoRegressor(),
+        TensorGLM(1),
+        Lasso(),
+        PLS(),
+        TPGD(),
+    ],
     ids=repr,
 )
 def test_a_signal_in_the_rows_of_a_small_unit_is_found(model):

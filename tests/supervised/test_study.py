@@ -111,6 +111,7 @@ def test_a_saved_model_is_the_fit_to_all_samples_on_the_maps_grid(project, study
     X, table = study
     project.write(experiment(covariates=SUBJECTS))
     main(["fit", "sweep.yaml", "e", "kronecker_ridge", "--out", "model"])
+    main(["fit", "sweep.yaml", "e", "kronecker_ridge", "--out", "model"])
     Z = table[["age", "site"]].astype({"site": "category"})
     direct = KroneckerRidge().fit(X, table["score"], covariates=Z)
     for name, values in zip(

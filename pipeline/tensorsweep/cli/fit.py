@@ -58,17 +58,22 @@ def main(arguments: argparse.Namespace) -> int:
     model = saved_model(fit, study, origin)
     with replacing(out) as draft:
         draft.mkdir(parents=True, exist_ok=True)
-        maps = write_maps(draft, fit, model, study, arguments.level)
+        write_maps(draft, fit, model, study, arguments.level)
+        maps = model.description.maps = sorted(path.name for path in draft.iterdir())
         model.save(draft)
     print(f"Fitted {arguments.solver} to {len(study.samples):,} samples.")
     if chosen:
         print(f"It chose {json.dumps(origin['chosen'])}.")
-    names = [path.name for path in maps[:3]] + ["…"] * (len(maps) > 3)
+    names = maps[:3] + ["…"] * (len(maps) > 3)
     print(f"Wrote {arguments.out}: {', '.join(['model.json', 'model.npz', *names])}")
     return 0
 
 
 def _is_only_a_model(folder: Path) -> bool:
     """Whether replacing the folder would lose nothing but an earlier fit."""
-    stems = {path.name.partition(".")[0].partition("-")[0] for path in folder.iterdir()}
-    return (folder / "model.json").is_file() and stems <= {"model", "coef", "low", "high"}
+    from tensorsweep.problems.supervised.saved.model import SavedModel
+
+    if not (folder / "model.json").is_file():
+        return False
+    written = ["model.json", "model.npz", *SavedModel.load(folder).description.maps]
+    return {path.name for path in folder.iterdir()} <= set(written)

@@ -93,6 +93,8 @@ class Score:
     """For `folds` and `fixed` sampling: how each fold or block of test samples moves a metric."""
     first_decides: bool = True
     """If false, the first metric is no sign of divergence either."""
+    only_metrics: bool = False
+    """If true, neither the estimate nor the convergence curve is kept."""
 
 
 def prediction_key(method: str, X: np.ndarray) -> str:

@@ -74,13 +74,14 @@ def _on_test_sets(fits: list[Any], instance: Instance) -> Score:
         _, predicted, scores = zip(*folds, strict=True)
         table = held_out(truth, predicted=predicted, score=scores, probability=shares)
         weights = _mean_weights(fits, truth.samples.X.shape[1:], n_classes)
-        return {} if truth.permuted else {**weights, **table}
+        return {**weights, **table}
 
     return Score(
         counted_metrics(folds),
         estimate,
         [fit.predictions for fit in fits],
-        jackknife(truth, _rates_of_subsets(folds)),
+        {} if truth.permuted else jackknife(truth, _rates_of_subsets(folds)),
+        only_metrics=truth.permuted,
     )
 
 

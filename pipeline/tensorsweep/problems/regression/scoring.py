@@ -69,13 +69,14 @@ def _on_test_sets(fits: list[Any], truth: TestSets) -> Score:
 
     def estimate() -> Arrays:
         table = held_out(truth, predicted=values, interval=ends)
-        return {} if truth.permuted else _estimate(fits, truth.samples.X.shape[1:], **table)
+        return _estimate(fits, truth.samples.X.shape[1:], **table)
 
     return Score(
         metrics_of(slice(None)),
         estimate,
         [fit.predictions for fit in fits],
-        jackknife(truth, metrics_of),
+        {} if truth.permuted else jackknife(truth, metrics_of),
+        only_metrics=truth.permuted,
     )
 
 

@@ -62,7 +62,7 @@ class LinearClassifier(OneAgainstRest, LinearModel):
     """Whether several classes are fitted as one multinomial, and not each against the rest."""
 
     @property
-    def _equalises(self) -> bool:  # type: ignore[override]
+    def _equalises(self) -> bool:
         return is_auto(self.penalty)
 
     @property

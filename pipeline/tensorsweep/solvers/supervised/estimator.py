@@ -95,8 +95,10 @@ class LinearModel(TensorEstimator):
     objective after each iteration) and `chosen_` (the parameters that it chose for itself).
     """
 
-    _equalises = False
-    """Whether rows in different units may be rescaled, which a given penalty rules out."""
+    @property
+    def _equalises(self) -> bool:
+        """Whether rows in different units may be rescaled, which a given penalty rules out."""
+        return False
 
     def _design(self, X: np.ndarray, y: np.ndarray, groups: Any, basis: np.ndarray) -> Any:
         """The `Design` that `_solve` works on, given a basis of the covariates."""

@@ -128,7 +128,7 @@ def _candidates(fit: Any, study: Study) -> Iterator[tuple[str | None, np.ndarray
         yield next((link for link in links if errors[link] < TOLERANCE), None), scores
 
 
-def write_maps(folder: Path, fit: Any, model: SavedModel, study: Study, level: float) -> list[Path]:
+def write_maps(folder: Path, fit: Any, model: SavedModel, study: Study, level: float) -> None:
     """`coef`, and `low` and `high` if the fit has intervals; beyond two classes, for each."""
     coef = model.arrays["coef"]
     maps, used = {"coef": coef}, model.arrays.get("mask", True)
@@ -138,8 +138,6 @@ def write_maps(folder: Path, fit: Any, model: SavedModel, study: Study, level: f
     ends = [f"-{k}-{word}" for k, word in enumerate(words)] if len(coef) > 1 else [""]
     like = getattr(getattr(study.source, "x", None), "path", None)
     # A smooth prior spreads into entries that no sample has, where it has no effect.
-    return [
-        write_map(folder / f"{name}{end}", np.where(used, values, 0), study.geometry, like)
-        for name, stack in maps.items()
-        for end, values in zip(ends, stack, strict=True)
-    ]
+    for name, stack in maps.items():
+        for end, values in zip(ends, stack, strict=True):
+            write_map(folder / f"{name}{end}", np.where(used, values, 0), study.geometry, like)

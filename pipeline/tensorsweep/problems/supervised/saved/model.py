@@ -37,6 +37,8 @@ class Description(BaseModel):
     covariate_columns: list[str] = []
     shape: tuple[int, ...]
     axes: tuple[str, ...] = ()
+    maps: list[str] = []
+    """The files beside it."""
     reading: dict[str, Any] = {}
     """The options of the `file` source that also apply to new files."""
     origin: dict[str, Any] = {}

@@ -102,6 +102,7 @@ class LabelledSource(Source):
         X = data["X"]
         training, testing = (X[0].nbytes * len(rows[0]) for rows in (trains, tests))
         working = max(min(2 * X.nbytes, WORKING_MEMORY), testing)
+        working += training * ("covariate_names" in data)  # A regressor rotates a copy.
         layout = Layout(X.shape[1:], X.nbytes + training + working, notes)
         held_out = np.mean([len(rows) for rows in tests])
         ratio = float(held_out / ((targets.strata >= 0).sum() - held_out))

@@ -19,6 +19,8 @@ LASSO_SHARES = PENALTIES[2::2]
 """Every second penalty of the LASSO's own search. An average does not need a finer one."""
 LASSO_SWEEPS, LASSO_TOL = 300, 1e-3
 """Coordinate descent crawls on strongly correlated entries, where the other members do better."""
+COLLINEAR_SHARE = 0.01
+"""Directions with less than this share of an entry's variance are left shrunk."""
 STUDENT_VARIANCE = 2.0
 """Five folds give a variance with four degrees of freedom, and Student's t₄ has variance 2."""
 
@@ -60,7 +62,21 @@ def lasso_fits(design: Design, folds: Sequence[Design]) -> tuple[Fit, list[np.nd
     search = CrossValidation(folds, fit, tol=VALIDATION_TOL)
     search.grow(range(len(alphas)), PATIENCE)
     *_, coef = path(design, alphas[: search.best.size + 1])
-    return Fit(coef, [], leverage=np.count_nonzero(coef) / targets.size), search.best.model
+    bias = np.array([_shrinkage(design, *pair) for pair in zip(coef, targets, strict=True)])
+    leverage = np.count_nonzero(coef) / targets.size
+    return Fit(coef, [], variance=bias**2, leverage=leverage), search.best.model
+
+
+def _shrinkage(design: Design, coef: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """How far the penalty holds each non-zero from least squares, which no jackknife shows."""
+    support, bias = np.flatnonzero(coef), np.zeros(coef.shape)
+    if len(support):
+        columns = design.columns(support)
+        residual = y - columns @ coef.flat[support]
+        gram = columns.T @ columns
+        ridge = COLLINEAR_SHARE * np.trace(gram) / len(gram) * np.eye(len(gram))
+        bias.flat[support] = np.linalg.solve(gram + ridge, residual @ columns)
+    return bias
 
 
 def scores(fold: Design, coefs: np.ndarray) -> np.ndarray:
@@ -69,11 +85,12 @@ def scores(fold: Design, coefs: np.ndarray) -> np.ndarray:
 
 
 def from_folds(design: Design, folds: Sequence[Design], fit: Fit, coefs: list[np.ndarray]) -> Fit:
-    """`fit` with the folds' held-out residuals, and the jackknife variance of their `coefs`."""
+    """`fit` with the folds' held-out residuals, and their `coefs`' jackknife variance added."""
     parts = (f.centre(design.targets) - scores(f, c) for f, c in zip(folds, coefs, strict=True))
     kept = np.mean([fold.n for fold in folds]) / design.n
     variance = kept / (1 - kept) * np.var(coefs, axis=0) if len(folds) > 1 else fit.coef**2
-    return replace(fit, held_out=when_held_out(folds, parts), variance=STUDENT_VARIANCE * variance)
+    variance = STUDENT_VARIANCE * variance + (0 if fit.variance is None else fit.variance)
+    return replace(fit, held_out=when_held_out(folds, parts), variance=variance)
 
 
 def combine(fits: dict[str, Fit], weights: np.ndarray) -> Fit:

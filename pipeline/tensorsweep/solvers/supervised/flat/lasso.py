@@ -49,6 +49,10 @@ class Lasso(LinearRegressor):
     max_iter: int = 10000
     tol: float = 1e-4
 
+    @property
+    def _equalises(self) -> bool:
+        return is_auto(self.alpha)
+
     def check_shape(self, shape: tuple[int, ...]) -> None:
         positive("alpha", self.alpha, auto=True)
         positive("tol", self.tol)

@@ -37,6 +37,10 @@ class PLS(LinearRegressor):
 
     n_components: int | str = "auto"
 
+    @property
+    def _equalises(self) -> bool:
+        return is_auto(self.n_components)
+
     def check_shape(self, shape: tuple[int, ...]) -> None:
         if not is_auto(self.n_components) and count("n_components", self.n_components) > prod(
             shape

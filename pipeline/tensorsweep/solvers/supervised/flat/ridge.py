@@ -32,6 +32,10 @@ class Ridge(LinearRegressor):
 
     alpha: float | str = "auto"
 
+    @property
+    def _equalises(self) -> bool:
+        return is_auto(self.alpha)
+
     def check_shape(self, shape: tuple[int, ...]) -> None:
         positive("alpha", self.alpha, zero=True, auto=True)
 

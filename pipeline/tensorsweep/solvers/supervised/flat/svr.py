@@ -40,6 +40,10 @@ class SVR(LinearRegressor):
     epsilon: float = 0.1
     max_iter: int = 2_000_000
 
+    @property
+    def _equalises(self) -> bool:
+        return is_auto(self.C)
+
     def check_shape(self, shape: tuple[int, ...]) -> None:
         positive("C", self.C, auto=True)
         positive("epsilon", self.epsilon, zero=True)

@@ -17,7 +17,7 @@ from tensorsweep.solvers.supervised.glm.linear import linear_fit, null_scores
 from tensorsweep.solvers.supervised.glm.structure import Shape, Structure
 from tensorsweep.solvers.supervised.glm.tucker import TuckerStructure
 from tensorsweep.solvers.supervised.losses import Loss, Outcome, hinge
-from tensorsweep.solvers.supervised.validation import CrossValidation
+from tensorsweep.solvers.supervised.validation import CrossValidation, finds_signal
 
 VALIDATION_TOL = 1e-3
 """Fits on folds stop here, since held-out losses differ by more than this through chance alone."""
@@ -149,6 +149,11 @@ class LowRankClassifier(LinearClassifier):
 
         search = CrossValidation(folds, fit, floor=outcome.risks[0].exact(design.n), tol=tol)
         self._structure.choose_rank(search, design.shape)
+        if design.y.dtype.kind == "f" and folds:
+            nulls = (null_scores(design, outcome.reweighted(fold.train)) for fold in folds)
+            no_signal = search.held_out(map(outcome.losses, nulls))
+            is_signal = finds_signal(search.best.losses, no_signal, penalised=True)
+            return search.best.size, is_signal, search.best.model
         # An overconfident fit can rank samples well at a higher loss than a constant has. So it
         # counts as signal if a step toward it lowers the held-out loss.
         found = search.held_out(map(slopes, folds, search.best.model))

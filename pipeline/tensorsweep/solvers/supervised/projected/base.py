@@ -68,6 +68,10 @@ class ProjectedGradient(LinearRegressor):
         search.grow(best._replace(rank=r) for r in growing_ranks(shape) if sum(r) > sum(best.rank))
         search.shrink(lambda size: [size._replace(rank=r) for r in lower_ranks(size.rank)])
 
+    @property
+    def _equalises(self) -> bool:
+        return is_auto(self.alpha) and is_auto(self.step)
+
     def check_shape(self, shape: tuple[int, ...]) -> None:
         positive("alpha", self.alpha, zero=True, auto=True)
         positive("tol", self.tol, zero=True)

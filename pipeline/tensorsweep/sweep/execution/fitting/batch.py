@@ -151,10 +151,11 @@ class RunBatch:
         """An estimate, if it fits the budget. The run stands even if it has none to give."""
         keep.count -= 1
         try:
-            packed = pack(arrays())
+            packed = pack(found) if (found := arrays()) else b""
         except (Exception, NotKept):
             self._log("keeping an estimate")
             return b""
+        keep.count += not packed
         if len(packed) > min(keep.nbytes, MAX_ESTIMATE):
             return b""
         keep.nbytes -= len(packed)

@@ -209,6 +209,8 @@ def _copies(fits: list[Any]) -> list[Any]:
 
 
 def _estimate(score: Score, fits: list[Any]) -> Arrays:
+    if score.only_metrics:
+        return {}
     trace = _numbers(getattr(fits[0], "trace_", None))
     return {**score.estimate(), **({"trace": trace} if trace.size else {})}
 
