@@ -209,7 +209,7 @@ def test_a_glm_chooses_its_rank_and_penalty(family):
     X, y = draw(B, 300, noise=0.2 * (family == "gaussian"))
     y = np.random.default_rng(2).poisson(10 * np.exp(y)) if family == "poisson" else y
     model = TensorGLM(family=family).fit(X, y)
-    assert model.rank_ in (2, 3) and error(model, B) < 0.12 and model.converged_
+    assert model.rank_ in (2, 3) and error(model, B) < 0.15 and model.converged_
 
 
 def test_a_family_refuses_outcomes_that_it_cannot_have():

@@ -165,8 +165,11 @@ def test_a_shuffle_keeps_groups_sites_and_the_effect_of_age(classifies):
     assert np.corrcoef(new[::2], age)[0, 1] == pytest.approx(np.corrcoef(y, age)[0, 1], abs=0.1)
 
 
-def test_responses_that_vary_within_groups_are_shuffled_within_them():
-    y, groups = np.arange(40.0), np.arange(40) // 4
-    samples, rng = Samples(np.zeros((40, 1)), y, groups), np.random.default_rng(0)
-    new = permuted(samples, np.ones(40, bool), [np.zeros(40)], False, rng)
-    assert (new // 4 == groups).all() and (new != y).any()
+def test_responses_that_vary_within_groups_move_with_their_group():
+    y, groups = np.arange(50.0), np.r_[np.arange(40) // 4, 10:20]
+    samples, rng = Samples(np.zeros((50, 1)), y, groups), np.random.default_rng(0)
+    new = permuted(samples, np.ones(50, bool), [np.zeros(50)], False, rng)
+    families = new[:40].reshape(10, 4)
+    assert sorted(new) == list(y) and not np.ptp(families // 4, axis=1).any()
+    assert (families // 4 != groups[:40:4, None]).any() and (np.diff(families) < 0).any()
+    assert new[40:].min() == 40 and (new[40:] != y[40:]).any()

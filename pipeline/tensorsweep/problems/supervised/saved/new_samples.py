@@ -61,7 +61,8 @@ def read_new(model: SavedModel, x: DataFile, table: Path | None, **given: str | 
         paths, unused = match_files(x.path, subjects, options["pattern"])
         rows = sorted(paths)
         X, geometry = stack_files([paths[row] for row in rows])
-        names, columns = subjects.take(rows).cells, {k: c.take(rows) for k, c in columns.items()}
+        names = subjects.take(rows).cells
+        columns = {k: with_ids(file, options["subject"])[1].take(rows) for k, file in files.items()}
         notes += left_out("files with no row in the table", [path.name for path in unused])
     else:
         inside = files_in(x.path, SAMPLE_SUFFIXES, nested=True)

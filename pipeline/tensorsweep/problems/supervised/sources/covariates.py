@@ -104,6 +104,8 @@ def covariate_arrays(
     for index, name in enumerate(names):
         columns = [part[COVARIATE + name] for part in parts]
         levels = set(np.concatenate(list(map(labels, columns))).tolist())
+        if len(levels) == 1:
+            raise InputError(f"the covariate {name} is the same in every sample; leave it out")
         if categorical is not None and label(name) in map(label, categorical):
             is_category = True
         else:

@@ -50,7 +50,9 @@ def likely_priors(design: Design) -> list[Prior]:
         best = max(logs, key=logs.__getitem__)
 
     ranked = sorted(logs, key=logs.__getitem__, reverse=True)[:MOST_PRIORS]
-    weights = np.exp(TEMPERING * (np.array([logs[names] for names in ranked]) - logs[best]))
+    # All of the samples would tell the priors further apart than a subsample does.
+    power = TEMPERING * (design.n / MOST_ROWS if part and part.n == MOST_ROWS else 1)
+    weights = np.exp(power * (np.array([logs[names] for names in ranked]) - logs[best]))
     weights = weights[weights > LEAST_WEIGHT]
     shares = (weights / weights.sum()).tolist()
     return [Prior(names, roots(names), share) for names, share in zip(ranked, shares, strict=False)]

@@ -70,7 +70,7 @@ class ProjectedGradient(LinearRegressor):
 
     @property
     def _equalises(self) -> bool:
-        return is_auto(self.alpha) and is_auto(self.step)
+        return is_auto(self.alpha)
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         positive("alpha", self.alpha, zero=True, auto=True)
