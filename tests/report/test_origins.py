@@ -19,11 +19,17 @@ def test_every_built_in_has_a_citation_and_every_variant_its_difference():
             assert not ORIGINS[name].departure
 
 
-def test_legends_tables_and_findings_mark_a_variant_under_any_label(tmp_path):
-    uses = {"fast": "tpgd", "paper": "tpgd_published", "mine": "mine.py:Model"}
-    results = fabricate(noisy(3, 3, 6), solvers=tuple(uses), grid={"n": [1, 2, 3]})
-    solvers = {label: SolverInfo(use=use, axes=["n"]) for label, use in uses.items()}
-    meta = results.meta.model_copy(update={"solvers": solvers})
+def test_legends_tables_and_findings_mark_a_variant_under_any_label(project, tmp_path):
+    solvers = {
+        "fast": {"use": "tpgd"},
+        "paper": {"use": "tpgd_published", "rank": 1, "sparsity": 2},
+        "mine": {"use": "sklearn.linear_model:Ridge"},
+    }
+    project.write({"problem": "regression", "data": {"shape": [4, 3]}, "solvers": solvers})
+    planned = project.plan().experiments[0].meta.solvers
+    results = fabricate(noisy(3, 3, 6), solvers=tuple(solvers), grid={"n": [1, 2, 3]})
+    infos = {label: SolverInfo(use=info.use, axes=["n"]) for label, info in planned.items()}
+    meta = results.meta.model_copy(update={"solvers": infos})
     problem = find_problem("regression")
     assert origins(meta, replace(problem, solvers={"tpgd": "theirs.py:TPGD"})) == {}
     meta = meta.model_copy(update={"origins": origins(meta, problem)})

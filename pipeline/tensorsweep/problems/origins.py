@@ -126,8 +126,9 @@ ORIGINS = {
 
 def origins(meta: Meta, problem: Problem) -> dict[str, Origin]:
     """By label. A user's problem may give one of these names to a solver of its own."""
-    return {
-        label: ORIGINS[info.use]
-        for label, info in meta.solvers.items()
-        if info.use in ORIGINS and str(problem.solvers.get(info.use)).startswith("tensorsweep.")
+    by_use = {
+        f"tensorsweep:{reference.rpartition(':')[2]}": ORIGINS[name]
+        for name, reference in problem.solvers.items()
+        if name in ORIGINS and isinstance(reference, str) and reference.startswith("tensorsweep.")
     }
+    return {label: by_use[info.use] for label, info in meta.solvers.items() if info.use in by_use}

@@ -6,6 +6,7 @@ from tensorsweep.report.analyses.analysis import Analysis
 from tensorsweep.report.tables.table import Table, text_column
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.meta import Origin
+from tensorsweep.results.text import listed
 
 PLUG_IN = Origin(citation="Not a built-in solver")
 
@@ -14,8 +15,10 @@ def analyse(found: Analysis, whole: ResultGrid) -> None:
     meta = whole.meta
     if not meta.origins:
         return
-    variants = {meta.solvers[key].use: origin.departure for key, origin in meta.origins.items()}
-    if sentences := [f"{use}: {departure}" for use, departure in variants.items() if departure]:
+    labels: dict[str, list[str]] = {}
+    for key, origin in meta.origins.items():
+        labels.setdefault(origin.departure, []).append(key)
+    if sentences := [f"{listed(keys)}: {how}" for how, keys in labels.items() if how]:
         heading = "“Our variant” marks a solver that is not its paper's algorithm"
         found.add_finding("note", heading, " ".join(sentences), "citations")
     rows = [
