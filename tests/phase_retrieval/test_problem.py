@@ -78,7 +78,7 @@ def test_only_a_low_rank_fit_has_a_floor_and_it_lies_above_it(draw):
     A, y, truth = draw(ratio=6)
     instance = Instance((A, y), truth)
     metrics = score(TSPR(2, 2).fit(A, y), instance).metrics
-    assert set(metrics) == set(PROBLEM.metrics)
+    assert set(metrics) == set(PROBLEM.metrics) - {"test_misfit", "train_misfit"}
     assert 0.1 < metrics["rel_error_floor"] <= metrics["rel_error"]
     assert set(score(RWF().fit(A, y), instance).metrics) == {"rel_error", "mat_dist"}
 

@@ -85,7 +85,8 @@ def test_too_few_iterations_warn(solver, draw):
 
 def test_a_flow_stays_finite_where_its_published_step_diverges(draw):
     A, y, _ = draw(ratio=0.2)
-    assert RWF().fit(A, y).trace_[-1] < 1e-6
+    with pytest.warns(ConvergenceWarning, match="real unknowns"):
+        assert RWF().fit(A, y).trace_[-1] < 1e-6
 
 
 @settings(max_examples=60)

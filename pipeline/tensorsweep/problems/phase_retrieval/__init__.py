@@ -16,6 +16,7 @@ PROBLEM = Problem(
         "mouse": f"{_HERE}.footage:Mouse",
         "plane": f"{_HERE}.footage:Plane",
         "file": f"{_HERE}.footage:File",
+        "measured": f"{_HERE}.recorded:Recorded",
     },
     solvers={
         "tspr": f"{_SOLVERS}.tucker.tspr:TSPR",
@@ -37,12 +38,15 @@ PROBLEM = Problem(
     metrics={
         "rel_error": Metric(label="Relative error", log=True, baseline="rel_error_floor"),
         "mat_dist": Metric(label="Phase-invariant distance", log=True, baseline="mat_dist_floor"),
+        "test_misfit": Metric(label="Misfit of held-out amplitudes", log=True),
+        "train_misfit": Metric(label="Misfit of fitted amplitudes", better=None, log=True),
         "rel_error_floor": Metric(label="Best relative error at that rank", better=None, log=True),
         "mat_dist_floor": Metric(label="Best distance at that rank", better=None, log=True),
     },
     labels={
         "ratio": "Measurements per pixel $m/n$",
         "noise": r"Noise deviation $\sigma$",
+        "photons": "Photons a measurement",
         "measurement": "Measurements",
         "rank": "Rank across frames",
         "frame_rank": "Ranks within a frame",

@@ -1,4 +1,4 @@
-"""The true frames beside each solver's, whose phases were aligned when they were scored."""
+"""Any true frames beside each solver's, whose phases were aligned when they were scored."""
 
 from collections.abc import Mapping
 
@@ -11,8 +11,10 @@ from tensorsweep.problems.spec import Picture
 def pictures(estimates: Mapping[str, Arrays]) -> list[Picture]:
     if not estimates:
         return []
-    truth = next(iter(estimates.values()))["truth"]
-    stacks = [("Truth", truth), *((label, kept["signal"]) for label, kept in estimates.items())]
+    first = next(iter(estimates.values()))
+    truth = first.get("truth", first["signal"])
+    stacks = [("Truth", truth)] if "truth" in first else []
+    stacks += [(label, kept["signal"]) for label, kept in estimates.items()]
     frames = [f"Frame {number}" for number in range(1, len(truth) + 1)]
     if np.iscomplexobj(truth):
         moduli = [(caption, np.abs(stack)) for caption, stack in stacks]

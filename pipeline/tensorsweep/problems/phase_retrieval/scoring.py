@@ -9,12 +9,15 @@ from tensorsweep.algebra.operators.base import phase
 from tensorsweep.algebra.tucker_manifold import TuckerTensor
 from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Arrays, Instance, Score
-from tensorsweep.problems.phase_retrieval.protocol import fitted_signal
+from tensorsweep.problems.phase_retrieval.protocol import HeldOut, fitted_signal
 from tensorsweep.solvers.parameters import per_mode
+from tensorsweep.solvers.phase_retrieval.measurements import as_operator
 
 
 def score(fitted: Any, instance: Instance) -> Score:
     truth = instance.truth
+    if truth is None or isinstance(truth, HeldOut):
+        return _without_truth(fitted, instance)
     signal = fitted_signal(fitted, truth.shape)
     metrics = errors(signal, truth)
     if (ranks := getattr(fitted, "ranks_", None)) is not None:
@@ -26,11 +29,31 @@ def score(fitted: Any, instance: Instance) -> Score:
         metrics |= floors(truth, per_mode("ranks_", ranks, truth.shape))
 
     def estimate() -> Arrays:
-        frames = aligned(signal, truth)
-        single = np.complex64 if np.iscomplexobj(frames) else np.float32
-        return {"signal": frames.astype(single), "truth": truth}
+        return {**_kept(fitted, aligned(signal, truth)), "truth": truth}
 
     return Score(metrics, estimate)
+
+
+def _without_truth(fitted: Any, instance: Instance) -> Score:
+    """The relative misfit of the amplitudes: held out, if any are, and fitted."""
+    operator, y = as_operator(instance.train[0]), instance.train[1]
+    signal = fitted_signal(fitted, (len(y), *operator.shape[2:]))
+    parts = {"test_misfit": instance.truth, "train_misfit": (operator, y)}
+    metrics = {
+        name: float(np.linalg.norm(part[0].amplitudes(signal) - part[1]) / np.linalg.norm(part[1]))
+        for name, part in parts.items()
+        if part is not None
+    }
+    # Each frame's own phase is arbitrary, so it is shown with a positive sum.
+    return Score(metrics, lambda: _kept(fitted, aligned(signal, np.ones(1))))
+
+
+def _kept(fitted: Any, frames: np.ndarray) -> Arrays:
+    arrays = {"signal": frames.astype(np.complex64 if np.iscomplexobj(frames) else np.float32)}
+    history = getattr(fitted, "history_", None)
+    if isinstance(history, np.ndarray) and history.shape[1:] == (2,) and history.size:
+        arrays["history"] = history
+    return arrays
 
 
 def aligned(estimate: np.ndarray, truth: np.ndarray) -> np.ndarray:

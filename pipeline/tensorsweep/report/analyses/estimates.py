@@ -22,6 +22,8 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
         found.add_finding("warning", f"The {what} could not be drawn", error)
     if "convergence" in stored:
         found.figures.append(_convergence(whole, stored["convergence"]))
+        if "seconds" in stored["convergence"]:
+            found.figures.append(_convergence(whole, stored["convergence"], timed=True))
     if "pictures" in stored:
         found.figures += [_gallery(whole, series) for series in from_dataset(stored["pictures"])]
 
@@ -64,17 +66,18 @@ def _gallery(whole: ResultGrid, series: PictureSeries) -> Gallery:
     )
 
 
-def _convergence(whole: ResultGrid, traces: xr.Dataset) -> Chart:
+def _convergence(whole: ResultGrid, traces: xr.Dataset, timed: bool = False) -> Chart:
     kept, steps = Kept(whole, traces.attrs["points"]), traces.sizes[STEP]
-    columns = {}
-    for name in ("iteration", "loss"):
-        values = np.full((math.prod(kept.shape), *traces[name].shape[1:]), np.nan)
-        values[kept.views] = traces[name].values
+    x, columns = "seconds" if timed else "iteration", {}
+    for name, stored in (x, x), ("loss", "timed_loss" if timed else "loss"):
+        values = np.full((math.prod(kept.shape), *traces[stored].shape[1:]), np.nan)
+        values[kept.views] = traces[stored].values
         columns[name] = ((*kept.axes, "solver", STEP), values.reshape(*kept.shape, -1, steps))
     return Chart(
-        key="convergence",
-        title="Convergence",
+        key="convergence-in-time" if timed else "convergence",
+        title="Convergence in time" if timed else "Convergence",
         caption="Each solver's own training loss in the first replicate; their scales may differ."
+        + (" It has all searches and restarts, of the solvers that time them." if timed else "")
         + kept.caption,
         axes={
             **kept.axes,
@@ -85,9 +88,9 @@ def _convergence(whole: ResultGrid, traces: xr.Dataset) -> Chart:
         held=kept.held,
         columns=xr.Dataset(columns),
         along=STEP,
-        x="iteration",
-        x_label="Iteration",
-        log_x=traces.attrs["log_x"],
+        x=x,
+        x_label="Seconds" if timed else "Iteration",
+        log_x=timed or traces.attrs["log_x"],
         y="loss",
         y_label="Training loss",
         log_y=True,

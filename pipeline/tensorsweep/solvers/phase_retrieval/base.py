@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from tensorsweep.errors import DivergedError, InputError
 from tensorsweep.solvers.parameters import count, positive
-from tensorsweep.solvers.phase_retrieval.convergence import Convergence
+from tensorsweep.solvers.phase_retrieval.ambiguity import ambiguity
+from tensorsweep.solvers.phase_retrieval.convergence import Convergence, recording
 from tensorsweep.solvers.phase_retrieval.measurements import (
     Measurements,
     as_operator,
@@ -26,7 +28,9 @@ class PhaseRetrieval(BaseEstimator):
     """Recover frames from y[k, i] = |vdot(A[k, i], signal[k])|, each up to a phase of its own.
 
     `signal_` has the shape (frames, rows, cols) and the type of A, so real problems stay real.
-    `trace_` holds Σ (y − |A*x|)² / Σ y² after each iteration.
+    `trace_` holds Σ (y − |A*x|)² / Σ y² after each iteration, and `history_` the rows (seconds,
+    that loss) of all runs of a low-rank fit. `converged_` is false, with a warning, if the fit was
+    still improving, or if the measurements cannot determine the signal.
 
     Parameters:
         max_iter: The most iterations of a fit.
@@ -47,22 +51,37 @@ class PhaseRetrieval(BaseEstimator):
 
     def fit(self, A: Any, y: Any) -> Self:
         """Fit to an operator or an array (frames, m, rows, cols), and amplitudes (frames, m)."""
-        data, scale = check_measurements(A, y)
+        return self._fit(A, y, None)
+
+    def _fit(self, A: Any, y: Any, guess: Any) -> Self:
+        started = perf_counter()
+        data, scale = check_measurements(A, y, guess)
         self.check_shape(data.shape)
-        x, convergence = self._solve(data, np.random.default_rng(self.random_state))
+        with recording() as history:
+            x, convergence = self._solve(data, np.random.default_rng(self.random_state))
         self.signal_ = np.ascontiguousarray(x * scale)
         if not np.isfinite(self.signal_).all():
             raise DivergedError("the estimate is no longer finite; check the scale of A and y")
-        self.trace_ = np.array(convergence.trace)
-        self.n_iter_, self.converged_ = len(convergence.trace), convergence.converged
-        if not self.converged_:
-            warnings.warn(
-                f"{type(self).__name__} was still improving after {self.n_iter_} iterations; "
-                "raise max_iter or tol",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+        if history and history[-1][1] != convergence.trace[-1]:  # An earlier run was kept.
+            history.append((perf_counter(), convergence.trace[-1]))
+        self.history_ = np.reshape(history, (-1, 2)) - (started, 0)
+        searched = bool(history and getattr(self, "chosen_", None))
+        self.trace_ = np.array(self.history_[:, 1] if searched else convergence.trace)
+        self.n_iter_, name = len(self.trace_), type(self).__name__
+        doubt = data.y.any() and (self._ambiguity(data) or convergence.doubt)
+        self.converged_ = convergence.converged and not doubt
+        if not convergence.converged:
+            message = f"{name} was still improving after {self.n_iter_} iterations"
+            warnings.warn(f"{message}; raise max_iter or tol", ConvergenceWarning, stacklevel=3)
+        if doubt:
+            message = f"{name} cannot tell the signal from others that fit as well: {doubt}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
+
+    def _ambiguity(self, data: Measurements) -> str:
+        """Why the measurements cannot determine a signal of the fitted model, or ""."""
+        ranks = getattr(self, "ranks_", data.shape)
+        return ambiguity(data, ranks, validated=bool(getattr(self, "chosen_", None)))
 
     def predict(self, A: Any) -> np.ndarray:
         """The amplitudes that A would measure of the estimate."""

@@ -1,9 +1,12 @@
 """When a low-rank iteration stops, and when it is repeated from another start."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import islice
 from math import prod
+from time import perf_counter
 
 import numpy as np
 
@@ -15,6 +18,18 @@ WINDOW = 3  # Gains are averaged over this many iterations, since one short step
 SMALL_OPERATOR = 2_000_000  # With up to this many entries, a further start takes milliseconds.
 SOLVED = 1e-9  # Amplitudes that match to four or five digits leave no better minimum to find.
 CLEARLY_LOWER, SAME_MINIMUM = 0.98, 1.01  # Ratios of losses, with slack for runs that stop early.
+_HISTORY: ContextVar[list[tuple[float, float]] | None] = ContextVar("history", default=None)
+
+
+@contextmanager
+def recording() -> Iterator[list[tuple[float, float]]]:
+    """The clock and the loss at each iteration of every run inside, searches and restarts too."""
+    history: list[tuple[float, float]] = []
+    token = _HISTORY.set(history)
+    try:
+        yield history
+    finally:
+        _HISTORY.reset(token)
 
 
 @dataclass
@@ -25,6 +40,8 @@ class Convergence:
     max_iter: int
     trace: list[float] = field(default_factory=list)
     converged: bool = False
+    doubt: str = ""
+    """Why the fit may be far from the signal although it has converged."""
 
     @property
     def remaining(self) -> int:
@@ -42,6 +59,8 @@ class Convergence:
             if not np.isfinite(fit.loss):
                 raise DivergedError("the misfit is no longer finite; check the scale of A")
             self.trace.append(fit.loss)
+            if (history := _HISTORY.get()) is not None:
+                history.append((perf_counter(), fit.loss))
             least.append(min([fit.loss, *least[-1:]]))
             earlier = least[-1 - WINDOW] if len(least) > WINDOW else np.inf
             if fit.loss <= self.rounding_loss or earlier <= least[-1] * (1 + WINDOW * tol):

@@ -21,7 +21,7 @@ class LowRank(PhaseRetrieval):
     """A low-rank fit, then a correction that lets the frames leave the model.
 
     `ranks_` is the model's multilinear rank along (frames, rows, cols). `trace_`, `n_iter_` and
-    `converged_` describe the low-rank fit.
+    `converged_` describe the low-rank fit, with any search for its ranks.
 
     Parameters:
         rank: The rank across frames, or "auto" to choose it on held-out measurements.

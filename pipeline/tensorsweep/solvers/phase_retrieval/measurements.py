@@ -1,13 +1,16 @@
 """An operator with its measured amplitudes, checked and on a common scale."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
+from scipy.sparse.linalg import LinearOperator
 
 from tensorsweep.algebra.operators.base import Operator, Subset, energies
+from tensorsweep.algebra.operators.checks import check_operator, distinct_designs
 from tensorsweep.algebra.operators.dense import Dense
 from tensorsweep.errors import InfeasibleError, InputError
 
@@ -32,6 +35,8 @@ class Measurements:
     y: np.ndarray
     gains: np.ndarray
     """Each frame's mean of |a|²."""
+    guess: np.ndarray | None = None
+    """The user's start, on the scale of `y`."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -55,6 +60,11 @@ class Measurements:
     @cached_property
     def energy(self) -> float:
         return float(energies(self.y).sum(dtype=np.float64)) or 1.0
+
+    @cached_property
+    def designs(self) -> int:
+        """How many different sets of sampling vectors the frames have."""
+        return distinct_designs(self.operator)
 
     @cached_property
     def ones(self) -> np.ndarray:
@@ -87,12 +97,15 @@ class Measurements:
         errors = (np.abs(self.operator.forward(x)) - self.y).astype(np.float64)
         return errors.ravel() ** 2 * (self.y.size / self.energy)
 
+    def frames(self, which: slice) -> "Measurements":
+        return Measurements(self.operator.frames(which), self.y[which], self.gains[which])
+
     def blocks(self) -> Iterator[tuple[slice, "Measurements"]]:
         """Runs of frames that stay in cache while an iteration works on them alone."""
         step = max(CACHE_BYTES // self.operator.frame_bytes, 1)
         for start in range(0, len(self.y), step):
             which = slice(start, start + step)
-            yield which, Measurements(self.operator.frames(which), self.y[which], self.gains[which])
+            yield which, self.frames(which)
 
     def hold_out(
         self, share: float, rng: np.random.Generator
@@ -103,18 +116,25 @@ class Measurements:
             raise InfeasibleError("one measurement a frame leaves none to hold out; give the ranks")
         parts = np.split(rng.permutation(m), [m - int(np.clip(round(share * m), 1, m - 1))])
         training, held = (
-            Measurements(Subset(self.operator, kept), self.y.take(kept, axis=1), self.gains)
+            replace(self, operator=Subset(self.operator, kept), y=self.y.take(kept, axis=1))
             for kept in map(np.sort, parts)
         )
         return training, held
 
 
 def as_operator(A: Any) -> Operator:
+    if isinstance(A, LinearOperator) or issparse(A):
+        raise InputError(
+            "a matrix does not say how its columns form an image; pass "
+            "tensorsweep.algebra.operators.Shared(A, (frames, rows, cols))"
+        )
     return A if isinstance(A, Operator) else Dense(A)
 
 
-def check_measurements(A: Any, y: Any) -> tuple[Measurements, float]:
+def check_measurements(A: Any, y: Any, guess: Any = None) -> tuple[Measurements, float]:
     """The user's data with amplitudes scaled to at most 1, and the scale that was divided out."""
+    if np.ma.is_masked(y):
+        raise InputError("y has masked entries; leave those measurements out with Subset(A, kept)")
     operator, y = as_operator(A), np.asarray(y)
     if y.shape != operator.shape[:2]:
         raise InputError(
@@ -134,6 +154,19 @@ def check_measurements(A: Any, y: Any) -> tuple[Measurements, float]:
     for fault, where in (("NaN, infinite or huge", ~np.isfinite(gains)), ("only zero", gains == 0)):
         if where.any():
             raise InputError(f"A has {fault} entries in frame {where.argmax()}; drop or rescale it")
+    check_operator(operator)
     scale = float(y.max()) or 1.0
     scaled = y.astype(np.result_type(y, gains), copy=False) / scale
-    return Measurements(operator, np.ascontiguousarray(scaled, gains.dtype), gains), scale
+    start = None if guess is None else _checked_guess(guess, operator) / scale
+    return Measurements(operator, np.ascontiguousarray(scaled, gains.dtype), gains, start), scale
+
+
+def _checked_guess(guess: Any, operator: Operator) -> np.ndarray:
+    guess, shape = np.asarray(guess), (operator.shape[0], *operator.shape[2:])
+    fits = guess.shape in (shape, shape[1:]) and np.can_cast(guess, operator.dtype, "same_kind")
+    if not (fits and np.isfinite(guess).all() and guess.any()):
+        raise InputError(
+            f"the initial guess must be finite, not all zero, real if A is, and of shape {shape} "
+            f"or {shape[1:]}; it is {guess.dtype} of shape {guess.shape}"
+        )
+    return np.broadcast_to(guess, shape).astype(operator.dtype, order="C")

@@ -30,12 +30,13 @@ LOG_AXIS_RATIO, LOG_AXIS_ITERATIONS = 15, 60
 
 def convergence(whole: ResultGrid) -> xr.Dataset | None:
     experiment = leading_solvers(whole).thinned(MAX_POINTS)
-    traces = {
-        (point, solver): np.ravel(arrays["trace"])
-        for point, estimates in _kept_estimates(experiment)
-        for solver, arrays in estimates.items()
-        if np.size(arrays.get("trace", ())) > 1
-    }
+    traces, histories = {}, {}
+    for point, estimates in _kept_estimates(experiment):
+        for solver, arrays in estimates.items():
+            if np.size(arrays.get("trace", ())) > 1:
+                traces[point, solver] = np.ravel(arrays["trace"])
+                if np.shape(arrays.get("history", ()))[1:] == (2,):
+                    histories[point, solver] = arrays["history"]
     if not traces:
         return None
     points = list(dict.fromkeys(point for point, _ in traces))
@@ -50,9 +51,17 @@ def convergence(whole: ResultGrid) -> xr.Dataset | None:
             kept = np.unique(np.geomspace(1, len(trace), steps).round().astype(int)) - 1
         cell = (points.index(point), solvers.index(solver), slice(len(kept)))
         iteration[cell], loss[cell] = kept + 1, trace[kept]
+    columns = {"iteration": iteration, "loss": loss}
+    if histories:
+        seconds, timed_loss = np.full((2, *loss.shape), np.nan)
+        columns |= {"seconds": seconds, "timed_loss": timed_loss}
+        for (point, solver), history in histories.items():
+            kept = evenly_spaced(len(history), steps)
+            cell = (points.index(point), solvers.index(solver), slice(len(kept)))
+            seconds[cell], timed_loss[cell] = history[kept].T
     keys = experiment.solvers.take(solvers).keys
     return xr.Dataset(
-        {"iteration": (TRACE_DIMS, iteration), "loss": (TRACE_DIMS, loss)},
+        {name: (TRACE_DIMS, values) for name, values in columns.items()},
         attrs={"points": _in_whole(whole, experiment, points), "solvers": keys, "log_x": log_x},
     )
 

@@ -107,6 +107,12 @@ class Constrained(PhaseRetrieval):
             )
         return Subspace(mask, bool(self.real))
 
+    def _ambiguity(self, data: Measurements) -> str:
+        """Constraints may settle what the measurements leave open."""
+        subspace = self._subspace(data.shape)
+        is_free = subspace.mask.all() and not (subspace.real and data.is_complex)
+        return super()._ambiguity(data) if is_free else ""
+
     def _solve(self, data: Measurements, rng: np.random.Generator) -> Solution:
         subspace, result = self._subspace(data.shape), np.zeros(data.shape, data.operator.dtype)
         losses, length, converged = np.zeros(self.max_iter), 0, True

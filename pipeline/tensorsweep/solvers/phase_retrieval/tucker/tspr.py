@@ -1,23 +1,27 @@
 """Tucker-structured phase retrieval."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from tensorsweep.algebra.tucker_manifold import TuckerTensor
 from tensorsweep.solvers.parameters import is_auto, per_mode
 from tensorsweep.solvers.phase_retrieval.convergence import Convergence, best_of_starts
 from tensorsweep.solvers.phase_retrieval.low_rank import LowRank
 from tensorsweep.solvers.phase_retrieval.measurements import Iterate, Measurements
-from tensorsweep.solvers.phase_retrieval.reduced import POOR_FIT, RWF_STEPS, ReducedProblem
-from tensorsweep.solvers.phase_retrieval.spectral import bounded_weights, shared_start
+from tensorsweep.solvers.phase_retrieval.reduced import POOR_FIT
 from tensorsweep.solvers.phase_retrieval.tucker.growth import STAGE_TOL, grow, minimise
 from tensorsweep.solvers.phase_retrieval.tucker.rank_search import RankSearch
+from tensorsweep.solvers.phase_retrieval.tucker.starts import (
+    START_RANK,
+    confirmed_fit,
+    pooled_starts,
+    repeats_designs,
+    varied_starts,
+)
 from tensorsweep.solvers.search import Ranks
-
-START_RANK = 4  # Of the second start while the rank is unknown; a spectral start finds few more.
-START_STEPS = 10  # Lanczos steps; few are needed, since the first stage refits the start.
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -37,6 +41,10 @@ class TSPR(LowRank):
     def check_shape(self, shape: tuple[int, ...]) -> None:
         super().check_shape(shape)
         self._given_ranks(shape)
+
+    def fit(self, A: Any, y: Any, initial: Any = None) -> Self:
+        """As for any solver. `initial` is a guess at the frames, or one image for all of them."""
+        return self._fit(A, y, initial)
 
     def _given_ranks(self, shape: tuple[int, ...]) -> list[int | None]:
         rank = None if is_auto(self.rank) else int(self.rank)
@@ -64,7 +72,13 @@ class TSPR(LowRank):
         def solve(x: np.ndarray, convergence: Convergence) -> Iterate:
             return grow(data, x, ranks, convergence, self.tol)
 
-        return best_of_starts(data, self._starts(data, ranks[0], rng), solve, self.max_iter)
+        if data.guess is not None:  # Coarser stages would throw most of it away.
+            convergence = Convergence(data.rounding_loss, self.max_iter)
+            point = TuckerTensor.nearest(data.guess, ranks)
+            return minimise(data, point, convergence, self.max_iter, self.tol), convergence
+        if repeats_designs(data):
+            return confirmed_fit(data, varied_starts(data, ranks[0], rng), solve, self.max_iter)
+        return best_of_starts(data, pooled_starts(data, ranks[0], rng), solve, self.max_iter)
 
     def _fit_validated(
         self, data: Measurements, given: list[int | None], rng: np.random.Generator
@@ -75,8 +89,15 @@ class TSPR(LowRank):
         try_full = self.correction != "bayes"
         search = RankSearch(*data.hold_out(self.holdout, search_rng), given, try_full)
         width = given[0] or min(START_RANK, data.shape[0], data.shape[1] * data.shape[2])
-        candidates = []
-        for x in self._starts(search.training, width, search_rng):
+        candidates, doubt = [], ""
+        starts: Iterable[np.ndarray] = pooled_starts(search.training, width, search_rng)
+        if data.guess is not None:
+            starts = [data.guess]
+        elif repeats_designs(data):  # Held-out misfits would not reveal a local minimum.
+            ranks = search.allowed((width, *data.shape[1:]))
+            first, outcome = self._fit_at(search.training, ranks, search_rng)
+            starts, doubt = [first.model.full], outcome.doubt
+        for x in starts:
             candidates.append(search.run(x))
             if candidates[-1].loss < POOR_FIT:
                 break
@@ -85,13 +106,5 @@ class TSPR(LowRank):
             return self._fit_at(data, best.size, rng)
         # Continue the fit that was validated, and stop as early: converging further can overfit.
         convergence, tol = Convergence(data.rounding_loss, self.max_iter), max(self.tol, STAGE_TOL)
+        convergence.doubt = doubt
         return minimise(data, best.model.model, convergence, self.max_iter, tol), convergence
-
-    def _starts(
-        self, data: Measurements, rank: int, rng: np.random.Generator
-    ) -> Iterator[np.ndarray]:
-        # One image is cheap, and right for frames that share a background.
-        for width in sorted({1, rank}):
-            basis = shared_start(data, bounded_weights(data.y), width, rng, steps=START_STEPS)
-            reduced = ReducedProblem(data, basis)
-            yield reduced.frames(reduced.flow(reduced.start(), RWF_STEPS, 1.0))
