@@ -79,6 +79,7 @@ def test_the_result_follows_scale_offset_and_memory_order(scale, offset):
     assert learner.get_params() == TeFDiL().get_params()
 
 
+@pytest.mark.filterwarnings("ignore:sigma is")  # The photograph has stronger noise of its own.
 def test_faint_noise_is_not_made_worse():
     clean = FACE[:32, :32]
     assert rmse(denoise(noisy(clean, 0.01), 0.01), clean) < 0.0105

@@ -1,29 +1,39 @@
-"""Remove white noise from an image or a volume."""
+"""Remove white noise from pictures, volumes or cubes, and fill in missing values."""
 
 import argparse
 import sys
 import warnings
-from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 from tensorsweep.errors import InfeasibleError, InputError
 
-SIGMA_SLIP = 5  # An estimate is never this far out, and the scales of two depths are further apart.
+LISTED_CHANNELS = 8  # The levels of more are given as a range.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", type=Path, metavar="IN", help="a picture, or a volume as TIFF, NIfTI or an array")
+    add(
+        "input",
+        type=Path,
+        metavar="IN",
+        help="a picture; a volume or cube as TIFF, NIfTI or an array; a video; or a folder",
+    )
     add("output", type=Path, metavar="OUT", help="the result, which keeps the input's bit depth")
     add(
         "--sigma",
         type=levels,
-        help="the noise's standard deviation on the file's own scale, or one for each of a "
-        "microscope's channels, as in 20,100 (default: estimated)",
+        help="the noise's standard deviation on the file's own scale, or one for each "
+        "channel, as in 20,100 (default: estimated)",
     )
-    add("--solver", default="tefdil", help="a denoising solver or file.py:Class (default: tefdil)")
+    add(
+        "--noise-model",
+        choices=("gaussian", "poisson", "rician"),
+        default="gaussian",
+        help="poisson has the variance sigma² times the signal; rician is that of MRI magnitudes",
+    )
+    add("--solver", help="a denoising solver or file.py:Class (default: tefdil)")
     add(
         "--rank",
         type=lambda text: int(text) if text.isdecimal() else text,
@@ -33,9 +43,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--colour",
         action=argparse.BooleanOptionalAction,
-        help="whether an axis of length 3 or 4 holds colours or slices (default: as the file says)",
+        help="whether the last axis holds colours or bands, or slices (default: as the file says)",
     )
     add("--no-refine", action="store_true", help="skip the Wiener filters after the coding")
+    add("--save-dictionary", type=Path, metavar="FILE.npy", help="keep the learned atoms")
+    add("--dictionary", type=Path, metavar="FILE.npy", help="apply saved atoms, and learn none")
 
 
 def levels(text: str) -> list[float]:
@@ -43,64 +55,95 @@ def levels(text: str) -> list[float]:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    from tensorsweep.data.arrays import is_array, read_array
+    from tensorsweep.data.files import DataFile
+    from tensorsweep.data.images import image_files
+
+    source, target, saved = arguments.input, arguments.output, arguments.save_dictionary
+    if arguments.dictionary is None:
+        learner = _learner(arguments.solver or "tefdil", arguments.rank)
+    elif arguments.solver or arguments.rank:
+        raise InputError("--dictionary learns nothing; leave out --solver and --rank")
+    else:
+        learner = read_array(DataFile(path=arguments.dictionary))
+    if saved and (saved.suffix != ".npy" or not saved.parent.is_dir()):
+        raise InputError(f"--save-dictionary needs a .npy file in an existing folder, not {saved}")
+    if saved and saved.resolve() in (source.resolve(), target.resolve()):
+        raise InputError(f"{saved} is the image too; give the dictionary another name")
+    if not source.is_dir() or is_array(source):
+        _denoise_file(source, target, learner, arguments)
+        return 0
+    if saved:
+        raise InputError("each file of a folder has its own dictionary; save that of one file")
+    paths = image_files(source, volumes=True)
+    if not target.is_dir() and (target.exists() or target.suffix or not target.parent.is_dir()):
+        raise InputError(f"{source} is a folder, so {target} must be one, or a name for a new one")
+    target.mkdir(exist_ok=True)
+    for path in paths:
+        _denoise_file(path, target / path.name, learner, arguments)
+    return 0
+
+
+def _denoise_file(source: Path, target: Path, learner: Any, arguments: argparse.Namespace) -> None:
     import numpy as np
 
-    from tensorsweep.data.images import read_image
+    from tensorsweep.data.images import read_cube
     from tensorsweep.data.linked import linked_files
     from tensorsweep.data.writers import check_writable, write_image
     from tensorsweep.solvers.denoising.denoiser import Denoiser
 
-    learner = _learner(arguments.solver, arguments.rank)
-    image, output = read_image(arguments.input, arguments.colour), arguments.output
-    inputs = [arguments.input, *linked_files(arguments.input)]
-    if output.exists() and any(map(output.samefile, inputs)):
-        raise InputError(f"{output} is the input; give another name to keep the original")
-    check_writable(output, image)
-    denoiser = Denoiser(
-        learner, not arguments.no_refine, patch=arguments.patch, colour=image.colour
-    )
+    image, has_bands = read_cube(source, arguments.colour)
+    if target.exists() and any(map(target.samefile, [source, *linked_files(source)])):
+        raise InputError(f"{target} is the input; give another name to keep the original")
+    check_writable(target, image)
     # Channels are separate measurements, each with its own structure and noise.
-    axis = image.channel_axis
+    axis, given = image.channel_axis, arguments.sigma or [None]
     parts = [image.pixels] if axis is None else list(np.moveaxis(image.pixels, axis, 0))
-    given = arguments.sigma or [None]
-    if len(given) not in (1, len(parts)):
+    channels = image.pixels.shape[-1] if has_bands else len(parts)
+    if len(given) not in (1, channels):
         raise InputError(
-            f"--sigma has {len(given)} values, but {arguments.input} takes {len(parts)}; "
+            f"--sigma has {len(given)} values, but {source} takes {channels}; "
             "write decimals with a point"
         )
-    pairs = zip(parts, cycle(given))
-    results, sigmas = zip(*(_denoise(denoiser, *pair) for pair in pairs), strict=True)
-    write_image(output, results[0] if axis is None else np.stack(results, axis), image)
-    how = "estimated" if arguments.sigma is None else "given"
-    used = ", ".join(f"{sigma:.3g}" for sigma in dict.fromkeys(sigmas))
-    alpha = "" if image.alpha is None else "; alpha is copied as it is"
-    print(f"Wrote {output} ({how} sigma {used}, white {image.peak:g}{alpha})")
-    if len(parts) > 1 and arguments.sigma is None:
-        print(
-            f"Its {len(parts)} channels were denoised separately. Fine texture counts as noise in "
-            "an estimate, and is then lost: give --sigma a value for each channel if you know them."
-        )
-    return 0
+    if arguments.save_dictionary and len(parts) > 1:
+        raise InputError(f"each channel of {source} has its own dictionary; save that of one")
+    options = {"patch": arguments.patch, "colour": has_bands, "noise_model": arguments.noise_model}
+    fits = [
+        _fitted(Denoiser(learner, not arguments.no_refine, **options), part, sigma)
+        for part, sigma in zip(parts, cycle([given] if has_bands and given[1:] else given))
+    ]
+    results = [fit.image_ for fit in fits]
+    write_image(target, results[0] if axis is None else np.stack(results, axis), image)
+    sigmas = np.hstack([fit.sigma_ for fit in fits])
+    used = ", ".join(f"{sigma:.3g}" for sigma in (sigmas if np.ptp(sigmas) else sigmas[:1]))
+    if np.ptp(sigmas) and len(sigmas) > LISTED_CHANNELS:
+        used = f"{sigmas.min():.3g} to {sigmas.max():.3g}"
+    facts = [f"{'given' if arguments.sigma else 'estimated'} sigma {used}, white {image.peak:g}"]
+    if image.alpha is not None:
+        facts.append("alpha is copied as it is")
+    if len(parts) > 1:
+        facts.append(f"its {len(parts)} channels were denoised separately")
+    if has_bands and not image.colour:
+        facts.append(f"the last axis is taken as {channels} bands")
+    elif parts[0].ndim == 3 and not has_bands:
+        facts.append(f"taken as a grey volume of {parts[0].shape}")
+    if missing := np.isnan(image.pixels).sum():
+        facts.append(f"{missing:,} NaN values were filled in")
+    print(f"Wrote {target} ({'; '.join(facts)})")
+    if arguments.save_dictionary:
+        np.save(arguments.save_dictionary, fits[0].atoms_)
+        print(f"Wrote {arguments.save_dictionary} ({len(fits[0].atoms_)} atoms)")
 
 
-def _denoise(denoiser: Any, pixels: Any, sigma: float | None) -> tuple[Any, float]:
-    """The denoised pixels, and the noise level that was used."""
+def _fitted(denoiser: Any, pixels: Any, sigma: Any) -> Any:
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True, action="default", category=UserWarning) as caught:
             denoiser.fit(pixels, sigma)
     except InfeasibleError as error:
         raise InputError(str(error)) from error
-    messages = [str(warning.message) for warning in caught]
-    with suppress(InputError):  # The image may be too small for an estimate.
-        if sigma and SIGMA_SLIP * sigma < (estimate := denoiser.noise_level(pixels, None)):
-            messages.append(
-                f"sigma is {sigma:g} but the noise seems to be {estimate:.3g}, so next to none is "
-                f"removed; give sigma on the image's own scale ({pixels.min():g} to "
-                f"{pixels.max():g}), or leave it out"
-            )
-    for message in messages:
-        print(f"Warning: {message}", file=sys.stderr)
-    return denoiser.image_, denoiser.sigma_
+    for warning in caught:
+        print(f"Warning: {warning.message}", file=sys.stderr)
+    return denoiser
 
 
 def _learner(name: str, rank: int | str | None) -> object:

@@ -11,11 +11,17 @@ from tensorsweep.data.axes import channel_axis, colour_axis, described
 from tensorsweep.data.files import DataFile, describe, files_in, reading, suffix
 from tensorsweep.data.readers.image import Image
 from tensorsweep.data.readers.nifti import open_nifti
-from tensorsweep.data.readers.pictures import PICTURE_SUFFIXES, pillow_pages
+from tensorsweep.data.readers.pictures import (
+    PICTURE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    pillow_pages,
+    video_frames,
+)
 from tensorsweep.data.readers.tiff import TIFF_SUFFIXES, Series, read_tiff
 from tensorsweep.errors import InputError
 
 IMAGE_SUFFIXES = PICTURE_SUFFIXES + TIFF_SUFFIXES
+VOLUME_SUFFIXES = (".nii", ".nii.gz", ".npy")
 
 
 def read_image(file: DataFile | Path, colour: bool | None = None) -> Image:
@@ -24,30 +30,60 @@ def read_image(file: DataFile | Path, colour: bool | None = None) -> Image:
     `colour` says whether an axis of length 3 or 4 holds colours or slices, if the file does not.
     """
     file = file if isinstance(file, DataFile) else DataFile(path=file)
-    if is_array(file.path):
-        image = _from_array(file, colour)
-    else:
-        with reading(file.path, "an image"):
-            image, *rest = _parts(file.path, colour)
-        if rest:
-            image = _stacked(file.path, [image, *rest])
-    if colour is not None and image.colour != colour:
-        raise InputError(
-            f"{describe(file)} is {'a' if image.colour else 'no'} colour picture, of shape "
-            f"{image.pixels.shape}; leave out the setting for colour"
-        )
+    image = _read(file, colour, 3)
+    _check_colour(file, image.colour, colour, image)
     if not np.isfinite(image.pixels).all():
         raise InputError(f"{describe(file)} holds NaN or infinite values; replace them")
     return image
 
 
-def image_files(folder: Path) -> list[Path]:
-    """The pictures directly inside a folder, in natural order."""
+def read_cube(file: DataFile | Path, colour: bool | None = None) -> tuple[Image, bool]:
+    """As `read_image`, with whether the last axis holds channels. It may hold NaN.
+
+    With `colour`, that axis has any number of bands, and a fourth axis always counts them. A video
+    is a grey volume of 8 bits.
+    """
+    file = file if isinstance(file, DataFile) else DataFile(path=file)
+    if suffix(file.path) in VIDEO_SUFFIXES:
+        with reading(file.path, "a video"):
+            frames = [np.rint(255 * frame).astype(np.uint8) for frame in video_frames(file.path)]
+            image = Image.from_values(np.stack(frames), False)
+        _check_colour(file, False, colour, image)
+        return image, False
+    image = _read(file, colour, 4)
+    has_bands = image.colour or image.pixels.ndim > (2 if colour else 3)
+    if image.channel_axis is not None:
+        has_bands = bool(colour) and image.channel_axis == image.pixels.ndim - 1
+    _check_colour(file, has_bands, colour, image)
+    if np.isinf(image.pixels).any():
+        raise InputError(f"{describe(file)} holds infinite values; replace them by NaN")
+    return (replace(image, channel_axis=None) if has_bands else image), has_bands
+
+
+def image_files(folder: Path, volumes: bool = False) -> list[Path]:
+    """The pictures directly inside a folder, in natural order; if it has none, any `volumes`."""
+    others = VOLUME_SUFFIXES if volumes else ()
     with reading(folder, "a folder"):
-        paths = files_in(folder, IMAGE_SUFFIXES)
+        paths = files_in(folder, IMAGE_SUFFIXES) or files_in(folder, others)
     if not paths:
-        raise InputError(f"{folder} holds no images ({', '.join(IMAGE_SUFFIXES)})")
+        raise InputError(f"{folder} holds no images ({', '.join(IMAGE_SUFFIXES + others)})")
     return paths
+
+
+def _read(file: DataFile, colour: bool | None, max_axes: int) -> Image:
+    if is_array(file.path):
+        return _from_array(file, colour, max_axes)
+    with reading(file.path, "an image"):
+        image, *rest = _parts(file.path, colour)
+    return _stacked(file.path, [image, *rest]) if rest else image
+
+
+def _check_colour(file: DataFile, found: bool, wanted: bool | None, image: Image) -> None:
+    if wanted is not None and found != wanted:
+        raise InputError(
+            f"{describe(file)} is {'a' if found else 'no'} colour picture, of shape "
+            f"{image.pixels.shape}; leave out the setting for colour"
+        )
 
 
 def _parts(path: Path, colour: bool | None) -> Iterator[Image]:
@@ -92,17 +128,17 @@ def _stacked(path: Path, pages: list[Image]) -> Image:
     )
 
 
-def _from_array(file: DataFile, colour: bool | None) -> Image:
+def _from_array(file: DataFile, colour: bool | None, max_axes: int) -> Image:
     variable = read_variable(file)
     values = variable.values
     if values.ndim > 3:
         values = values.squeeze()
         kept = [k for k, size in enumerate(variable.values.shape) if size > 1]
         variable = replace(variable, values=values, axes=tuple(variable.names[k] for k in kept))
-    if values.dtype.kind not in "biuf" or values.ndim not in (2, 3):
+    if values.dtype.kind not in "biuf" or not 2 <= values.ndim <= max_axes:
         raise InputError(
             f"{describe(file)} holds {values.dtype} of shape {values.shape}; "
-            "an image or a volume is real, with two or three dimensions"
+            f"an image or a volume is real, with two to {max_axes} dimensions"
         )
     axis = None if colour is False else colour_axis(variable)
     if colour and axis is None and values.ndim == 3:

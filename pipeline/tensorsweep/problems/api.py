@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from inspect import signature
 from pathlib import Path
 from typing import Any, Literal, get_args
 from zlib import crc32
@@ -97,6 +98,19 @@ class Score:
     """If true, neither the estimate nor the convergence curve is kept."""
 
 
+def split_options(
+    solver: Any, parameters: Mapping[str, Any], names: Iterable[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A solver's own parameters, and those among the protocol's `names` that it does not take."""
+    own, options = dict(parameters), {}
+    for name in own.keys() & names:
+        try:
+            signature(solver).bind_partial(**{name: None})
+        except TypeError:
+            options[name] = own.pop(name)
+    return own, options
+
+
 def prediction_key(method: str, X: np.ndarray) -> str:
     """Names the call of a fit's `method` on the samples `X`."""
     return f"{method} {X.dtype} {X.shape} {crc32(np.ascontiguousarray(X).data)}"
@@ -136,6 +150,12 @@ class Protocol:
     """The methods that a solver must have. `a|b` asks for either."""
     may_be_infinite: tuple[str, ...] = ()
     """Metrics whose infinity is a perfect score, and no sign of divergence."""
+    solver_options: tuple[str, ...] = ()
+    """Settings of the procedure that a solver's block may hold, and `configure` then gets."""
+
+    def configure(self, train: Any, options: Mapping[str, Any]) -> Any:
+        """The training data, as they are for a solver with some of the `solver_options`."""
+        raise NotImplementedError
 
     def fit(self, solver: Any, train: Any) -> Any:
         """Fit a fresh solver to the training data, which is a tuple of arguments by default."""

@@ -82,7 +82,7 @@ def _peak(values: np.ndarray) -> float:
     """The value of white. A type of more than 16 bits fixes none, so it comes from the values."""
     if values.dtype.name in _FIXED_PEAKS:
         return _FIXED_PEAKS[values.dtype.name]
-    top = float(np.abs(values).max())
+    top = float(np.abs(values).max(initial=0, where=values == values))  # A NaN is no value.
     if values.dtype.kind in "iu":
         return next(white for white in (255.0, 65535.0, top) if top <= white)
     return max(top, 1.0)

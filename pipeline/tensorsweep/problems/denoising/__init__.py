@@ -23,6 +23,7 @@ PROBLEM = Problem(
     },
     labels={
         "noise": r"Noise deviation $\sigma$, 8-bit levels",
+        "photons": "Photons at white",
         "n_patches": "Training patches",
         "rank": "Separation rank $R$",
         "patch": "Patch side",

@@ -46,6 +46,8 @@ def _busiest(image: np.ndarray) -> tuple[slice, ...]:
 
 def _atom_sheet(atoms: np.ndarray, colour: bool) -> np.ndarray:
     """Each atom at full contrast around mid-grey; of a volume's atoms, the middle slices."""
+    if atoms.ndim == 5:  # Those of a few volumes.
+        atoms = atoms[..., 0]
     if atoms.ndim == 4 and not colour:
         atoms = atoms[:, atoms.shape[1] // 2]
     elif atoms.ndim == 4 and atoms.shape[3] != 3:  # Some channels were constant or equal.

@@ -58,9 +58,15 @@ def ssim(pixels: np.ndarray, clean: Clean) -> float:
 
 
 def _view(pixels: np.ndarray, clean: Clean) -> np.ndarray:
-    """An 8-bit picture: of a volume, its largest middle slice, scaled to the range that it uses."""
+    """An 8-bit picture: of a cube its middle band, and of a volume its largest middle slice.
+
+    Those are scaled to the range that the image uses.
+    """
     low, high = min(float(clean.pixels.min()), 0.0), clean.peak
-    if pixels.ndim == 3 and not clean.colour:
+    has_bands = clean.colour and pixels.shape[2:] != (3,)
+    if has_bands:
+        pixels, high = pixels[..., pixels.shape[-1] // 2], float(clean.pixels.max())
+    if pixels.ndim == 3 and (has_bands or not clean.colour):
         axis = int(np.argmin(pixels.shape))
         pixels, high = pixels.take(pixels.shape[axis] // 2, axis), float(clean.pixels.max())
     return np.rint(255 * np.clip((pixels - low) / (high - low or 1), 0, 1)).astype(np.uint8)

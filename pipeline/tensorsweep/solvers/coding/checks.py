@@ -10,8 +10,15 @@ from tensorsweep.solvers.parameters import count
 MAX_CHANNELS = 4  # RGBA. A longer last axis is taken for space.
 
 
+def refuse_mask(name: str, values: Any) -> None:
+    """Conversion to an array would drop a mask, and expose whatever lies under it."""
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} must have no masked entries; remove them or fill them in")
+
+
 def as_real(name: str, values: Any) -> np.ndarray:
     """`values` as an array of finite real numbers, in the dtype that it has."""
+    refuse_mask(name, values)
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} must hold real numbers, not {array.dtype}")

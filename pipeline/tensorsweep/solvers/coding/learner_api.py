@@ -10,7 +10,16 @@ import numpy as np
 
 from tensorsweep.errors import DivergedError, InputError
 from tensorsweep.solvers.coding.atoms import Dictionary
+from tensorsweep.solvers.coding.checks import as_samples
 from tensorsweep.solvers.coding.model import SparseModel
+
+
+class GivenAtoms:
+    """An array of atoms (p, *shape), in the place of a fitted learner."""
+
+    def __init__(self, atoms: np.ndarray) -> None:
+        self.components_ = as_samples("the atoms", atoms)
+        self.shape_ = self.components_.shape[1:]
 
 
 def set_defaults(learner: Any, **settings: Any) -> None:

@@ -15,7 +15,7 @@ from tensorsweep.algebra.separable import Factors, overcomplete_dct
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.blocks import squared_norms
-from tensorsweep.solvers.coding.checks import MAX_CHANNELS, as_samples, mode_counts
+from tensorsweep.solvers.coding.checks import MAX_CHANNELS, as_samples, mode_counts, refuse_mask
 from tensorsweep.solvers.coding.coder import Coder
 from tensorsweep.solvers.parameters import count, one_of, positive
 
@@ -121,6 +121,7 @@ class SparseModel(TransformerMixin, BaseEstimator):
 
     def _samples(self, X: np.ndarray, reset: bool) -> np.ndarray:
         """`X` as checked samples. Unless `reset`, they must have the fitted shape."""
+        refuse_mask("the samples", X)
         try:
             samples = check_array(X, allow_nd=True, ensure_all_finite=False, estimator=self)
             shape = samples.shape[1:]

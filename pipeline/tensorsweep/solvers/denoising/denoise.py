@@ -5,20 +5,22 @@ from typing import Any
 import numpy as np
 
 from tensorsweep.solvers.denoising.denoiser import Denoiser
+from tensorsweep.solvers.denoising.observed import Sigma
 
 
 def denoise(
     noisy: np.ndarray,
-    sigma: float | None = None,
+    sigma: Sigma | None = None,
     learner: Any = None,
     refine: bool = True,
     **options: Any,
 ) -> np.ndarray:
     """`noisy` less its white noise, as floats on the same scale.
 
-    `noisy` is (rows, cols), (rows, cols, channels) or a volume. `sigma` is the noise's standard
-    deviation on the image's own scale, and is estimated if not given. The learner, `TeFDiL()` by
-    default, is not modified. See `Denoiser` for the options.
+    `noisy` is a picture or a volume, with any channels along a last axis; for a cube of over four
+    bands, pass `colour=True`. NaN and masked entries are inpainted. `sigma` is the noise's standard
+    deviation on the image's own scale, or one for each channel, and is estimated if not given. The
+    learner, `TeFDiL()` by default, is not modified. See `Denoiser` for the options.
     """
     # Imported late, because the dictionary package exports this function.
     from tensorsweep.solvers.dictionary.tefdil import TeFDiL

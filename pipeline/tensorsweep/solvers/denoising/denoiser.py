@@ -1,6 +1,5 @@
-"""Denoising an image or volume with a dictionary learned from its own patches."""
+"""Denoising an image, a volume or a cube with a dictionary learned from its own patches."""
 
-import warnings
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -11,19 +10,24 @@ import numpy as np
 
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.solvers.coding.atoms import Dictionary
-from tensorsweep.solvers.coding.checks import MAX_CHANNELS, as_real
-from tensorsweep.solvers.coding.learner_api import learned_dictionary, set_defaults
-from tensorsweep.solvers.coding.pursuit import pursue
-from tensorsweep.solvers.denoising.noise import estimate_sigma, noisy_channels, warn_of_outliers
-from tensorsweep.solvers.denoising.patches import Average, Patches
+from tensorsweep.solvers.coding.checks import MAX_CHANNELS
+from tensorsweep.solvers.coding.learner_api import GivenAtoms, learned_dictionary, set_defaults
+from tensorsweep.solvers.denoising import noise
+from tensorsweep.solvers.denoising.noise_models import NOISE_MODELS
+from tensorsweep.solvers.denoising.observed import Observed, Sigma, one_level
+from tensorsweep.solvers.denoising.patches import Patches
 from tensorsweep.solvers.denoising.refinement import refine_image
-from tensorsweep.solvers.parameters import count, per_mode, positive
+from tensorsweep.solvers.denoising.sparse_estimate import (
+    default_window,
+    inpaint,
+    residual_bound,
+    sparse_estimate,
+)
+from tensorsweep.solvers.denoising.spectral import spectral_factor
+from tensorsweep.solvers.parameters import count, one_of, per_mode, positive
 
 MAX_PATCH_SIZE = 2048  # Larger patches need more atoms than a dictionary may have.
-GREY_MARGIN = 0.15  # c − 1 for 8×8 grey patches, from Elad and Aharon's K-SVD denoising.
-MARGIN_DECAY = 5 / 6  # The power of the size that gives the empirical c = 1.06 for 8×8×3.
-MAX_MARGIN = 0.4  # For patches of a few pixels, where that power law would remove the signal.
-PILOT_DIVISOR = 3  # A pilot keeps more detail, as the Wiener filters remove its extra noise.
+NOISELESS_UNIT = 1 / 255  # As a share of the range: one level of an 8-bit picture.
 
 
 @dataclass(eq=False)
@@ -32,22 +36,28 @@ class Denoiser:
 
     Parameters
     ----------
-    learner : any dictionary learner. A copy is fitted, to patches less their channels' means.
+    learner : any dictionary learner. A copy is fitted, to patches less their channels' means. One
+        that is fitted already, or an array such as `atoms_`, is applied as it is.
     refine : follow the coding with Wiener filters on groups of similar patches.
     n_patches : training patches.
-    patch : their side, or one for each spatial axis. By default 8, or 4 in a volume, or the
-        image's size where that is less.
+    patch : their side, or one for each spatial axis. By default that of a fitted dictionary, or
+        else 8, or 4 in a volume, or the image's size where that is less.
     gain : c in OMP's rule to stop, ‖residual‖ ≤ cσ√m. By default 1 + 0.15 (64/m)^(5/6).
-    colour : whether the last axis holds channels. By default, if it is a third axis of up to 4.
+    colour : whether the last axis holds channels, of any number. By default, if it is a third axis
+        of up to 4, or a fourth axis.
     random_state : the seed of the sample of patches.
+    noise_model : "gaussian", "poisson" (of variance σ² times the signal) or "rician".
+    refit : fit the learner even if it is fitted already.
 
     Attributes
     ----------
-    image_ : the denoised image, as floats on the input's scale and within its range.
-    sigma_ : the noise level that was given or estimated.
+    image_ : the denoised image, as floats on the input's scale, with no entry missing.
+    sigma_ : the noise level that was given or estimated: one for each channel, if they differ.
     learner_ : the fitted copy, or None if there was no noise to remove.
     sample_shape_ : the shape of its samples. A constant channel, such as opaque alpha, is left out
         of them, and equal channels, as in a grey picture saved as RGB, count once.
+    spectral_factor_ : for over four channels, or unequal noise, the orthonormal combinations
+        (channels, k) that were denoised, with one grey dictionary. Otherwise None.
     """
 
     learner: Any
@@ -57,22 +67,32 @@ class Denoiser:
     gain: float | None = None
     colour: bool | None = None
     random_state: int | None = 0
+    noise_model: str = "gaussian"
+    refit: bool = False
+
+    @property
+    def atoms_(self) -> np.ndarray:
+        """The dictionary as a plain array (p, *sample_shape_), to save and to give as `learner`."""
+        if self.learner_ is None:
+            raise InputError("the image had no noise to remove, so no dictionary was learned")
+        return np.asarray(self.learner_.components_, np.float32).reshape(-1, *self.sample_shape_)
 
     def patch_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
         """Check the options against an image's shape, and return that of the learner's samples."""
         count("n_patches", self.n_patches)
         positive("gain", self.gain or 0, zero=True)
+        one_of("noise_model", self.noise_model, tuple(NOISE_MODELS))
         extent = self._extent(shape)
         if not 1 <= len(extent) <= 3 or 0 in shape:
             raise InputError(
-                "the image must be (rows, cols), (rows, cols, channels) or a volume, not of "
-                f"shape {tuple(shape)}"
+                "the image must be a picture or a volume, with any channels along a last axis, "
+                f"not of shape {tuple(shape)}"
             )
-        if self.patch is None:
-            window = tuple(min(8 if len(extent) < 3 else 4, size) for size in extent)
-        else:
-            window = per_mode("patch", self.patch, extent)
-        sample = (*window, *shape[len(extent) :])
+        patch = self.patch
+        if patch is None and (learned := getattr(self._fitted(), "shape_", None)):
+            patch = learned[: len(extent)] if len(learned) >= len(extent) else None
+        window = default_window(extent) if patch is None else per_mode("patch", patch, extent)
+        sample = (*window, *(size for size in shape[len(extent) :] if size <= MAX_CHANNELS))
         if prod(sample) > MAX_PATCH_SIZE:
             raise InfeasibleError(
                 f"patches of {sample} have over {MAX_PATCH_SIZE} entries; lower patch"
@@ -84,91 +104,105 @@ class Denoiser:
         sizes = zip(self._extent(shape), self.patch_shape(shape), strict=False)
         return prod(size - side + 1 for size, side in sizes)
 
-    def noise_level(self, noisy: np.ndarray, sigma: float | None) -> float:
-        """`sigma`, or if that is None, its estimate from the image."""
-        if sigma is not None:
-            return positive("sigma", sigma, zero=True)
-        return estimate_sigma(noisy.reshape(*self._extent(noisy.shape), -1))
+    def noise_level(self, noisy: np.ndarray, sigma: Sigma | None) -> Any:
+        """`sigma`, or if that is None, its estimate: a number, or an array if channels differ."""
+        observed = Observed(noisy, self._extent(np.shape(noisy)), self.noise_model)
+        return one_level(observed.levels(sigma), sigma is None)
 
-    def fit(self, noisy: np.ndarray, sigma: float | None = None) -> Self:
+    def fit(self, noisy: np.ndarray, sigma: Sigma | None = None) -> Self:
         """Denoise `noisy`, whose noise has the standard deviation `sigma` on its own scale."""
-        if isinstance(self.learner, type) or not hasattr(self.learner, "fit"):
+        if isinstance(self.learner, type) or not (self._fitted() or hasattr(self.learner, "fit")):
             raise InputError(f"the learner must be an object like TeFDiL(), not {self.learner!r}")
-        noisy = as_real("the image", noisy)
-        sample, extent = self.patch_shape(noisy.shape), self._extent(noisy.shape)
-        pixels = noisy.reshape(*extent, -1)
-        self.sigma_, self.learner_ = self.noise_level(noisy, sigma), None
-        copies = noisy_channels(pixels)
-        if len(copies) == pixels.shape[-1] or not copies:
-            self.sample_shape_ = sample
-            result = self._denoise(pixels, sigma != 0)
-        else:
-            self.sample_shape_ = (*sample[:-1], len(copies))
-            estimate = self._denoise(pixels[..., list(copies)], sigma != 0)
-            result = pixels.astype(estimate.dtype)
+        self.sample_shape_ = self.patch_shape(np.shape(noisy))
+        self.learner_: Any = None
+        self.spectral_factor_: np.ndarray | None = None
+        observed = Observed(noisy, self._extent(np.shape(noisy)), self.noise_model)
+        levels, result, missing = observed.levels(sigma), observed.filled, observed.missing
+        self.sigma_ = one_level(levels, sigma is None)
+        spans = np.ptp(result, axis=observed.axes).astype(np.float64)
+        if self.noise_model == "poisson":
+            spans = np.sqrt(spans)
+        elif sigma is not None:
+            noise.warn_of_scale(result, levels, observed.rough_levels())
+        faint = levels <= noise.RESOLUTION * spans
+        if faint.all() and (sigma is None or levels.any()):
+            noise.warn_of_outliers(result)
+        # Without noise there may still be gaps to fill, which takes some unit to work in.
+        wanted = ~faint | missing.any(axis=observed.axes)
+        levels = np.where(faint, NOISELESS_UNIT * spans.max(), levels)
+        if copies := {k: same for k, same in noise.noisy_channels(result).items() if wanted[k]}:
+            kept = list(copies)
+            varying = result if len(kept) == len(levels) else result.take(kept, axis=-1)
+            estimate = self._denoise(varying, levels[kept], missing[..., kept])
             for index, channels in enumerate(copies.values()):
                 result[..., channels] = estimate[..., index, None]
-        self.image_ = result.reshape(noisy.shape)
+        np.copyto(result, observed.pixels, where=observed.blank | (faint & ~missing))
+        self.image_ = result.reshape(np.shape(noisy))
         return self
 
-    def _denoise(self, pixels: np.ndarray, may_be_noisy: bool) -> np.ndarray:
-        """An array (*extent, channels), less its noise."""
-        low, high = float(pixels.min()), float(pixels.max())
-        dtype = np.result_type(pixels.dtype, np.float32)
-        # Patches are coded in float32, whose rounding would exceed any fainter noise.
-        if self.sigma_ <= 1e-6 * (high - low):
-            if may_be_noisy:
-                warn_of_outliers(pixels, low, high)
-            return pixels.astype(dtype)
-        # Noise alone spans over 2σ in all but the smallest arrays.
-        if pixels.size >= 64 and 0 < high - low < 2 * self.sigma_:
-            warnings.warn(
-                f"values from {low:.3g} to {high:.3g} cannot hold noise of sigma "
-                f"{self.sigma_:g}, so the result is a blur; give sigma on the image's own scale",
-                stacklevel=3,
-            )
-        centre = np.float64((low + high) / 2)
-        scaled = np.subtract(pixels, centre, out=np.empty(pixels.shape, np.float32))
-        scaled /= self.sigma_
-        *extent, channels = pixels.shape
-        patches = Patches(extent, self.sample_shape_[: len(extent)], channels)
-        estimate = self._code(scaled, patches, self._learn(scaled, patches))
-        if self.refine:
-            estimate = refine_image(scaled, estimate)
-        estimate = estimate.astype(dtype, copy=False)
-        estimate *= self.sigma_
+    def _denoise(self, pixels: np.ndarray, levels: np.ndarray, missing: np.ndarray) -> np.ndarray:
+        """Floats (*extent, channels), less their noise."""
+        model, axes = NOISE_MODELS[self.noise_model], tuple(range(pixels.ndim - 1))
+        values = model.stabilise(pixels, levels)
+        centre = values.mean(axis=axes, dtype=np.float64)
+        scaled = np.subtract(values, centre, out=np.empty(pixels.shape, np.float32))
+        scaled /= levels
+        if missing.any():
+            inpaint(scaled, missing)
+        window, channels = self.sample_shape_[: len(axes)], pixels.shape[-1]
+        # Colour atoms and the DCT across channels both take the channels to be on one scale.
+        if channels > MAX_CHANNELS or np.ptp(levels):
+            self.spectral_factor_ = spectral_factor(scaled)
+            scaled, self.sample_shape_ = scaled @ self.spectral_factor_, window
+        elif len(self.sample_shape_) > len(window):
+            self.sample_shape_ = (*window, channels)
+        dictionary = self._dictionary(scaled, window, float(levels.mean()))
+        bound = residual_bound(prod(self.sample_shape_), self.refine, self.gain)
+
+        def code(image: np.ndarray) -> np.ndarray:
+            return sparse_estimate(image, window, dictionary, bound, self.refine)
+
+        spectral = self.spectral_factor_
+        estimate = (
+            refine_image(scaled, code, window, spectral is not None)
+            if self.refine
+            else code(scaled)
+        )
+        if spectral is not None:
+            estimate = estimate @ spectral.T
+        estimate = estimate.astype(pixels.dtype, copy=False)
+        estimate *= levels
         estimate += centre
-        return np.clip(estimate, low, high, out=estimate)
+        return model.restore(np.clip(estimate, values.min(), values.max(), out=estimate), levels)
 
-    def _learn(self, scaled: np.ndarray, patches: Patches) -> Dictionary:
-        corners = patches.sample(self.n_patches, np.random.default_rng(self.random_state))
-        rows, _ = patches.centred(scaled, corners)
-        rows *= self.sigma_
+    def _dictionary(self, scaled: np.ndarray, window: tuple[int, ...], sigma: float) -> Dictionary:
+        if fitted := self._fitted():
+            self.learner_, learned = fitted, tuple(getattr(fitted, "shape_", self.sample_shape_))
+            if learned not in (self.sample_shape_, window, (*window, 1)):
+                raise InputError(
+                    f"the dictionary has atoms of shape {learned}, but this image has patches of "
+                    f"{self.sample_shape_}; learn one on an image of its kind"
+                )
+            self.sample_shape_ = learned
+            return learned_dictionary(fitted, prod(learned), np.float32)
+        size, rng = prod(self.sample_shape_), np.random.default_rng(self.random_state)
+        patches = Patches(scaled.shape[:-1], window, scaled.shape[-1])
+        sets = patches.size // size  # Of one grey dictionary's samples in each patch.
+        rows, _ = patches.centred(scaled, patches.sample(-(-self.n_patches // sets), rng))
+        samples = rows.reshape(-1, size, sets).swapaxes(1, 2).reshape(-1, *self.sample_shape_)
         self.learner_ = deepcopy(self.learner)
-        bound = self._bound(patches.size, False) * self.sigma_**2
+        bound = residual_bound(size, False, self.gain) * sigma**2
         set_defaults(self.learner_, init="dct", max_residual=bound)
-        self.learner_.fit(rows.reshape(-1, *self.sample_shape_))
-        return learned_dictionary(self.learner_, patches.size, np.float32)
+        self.learner_.fit(sigma * samples[: self.n_patches])
+        return learned_dictionary(self.learner_, size, np.float32)
 
-    def _code(self, scaled: np.ndarray, patches: Patches, dictionary: Dictionary) -> np.ndarray:
-        average, bound = Average(patches), self._bound(patches.size, self.refine)
-        for corners in patches.blocks():
-            rows, estimates = patches.centred(scaled, corners)
-            codes, _ = pursue(rows, dictionary, bound)
-            estimates += codes @ dictionary.atoms
-            # Inverse variances: each atom keeps σ² of the noise, and 3 stands for the means.
-            weights = 1 / (3 + np.diff(codes.indptr)) if self.refine else np.ones(len(corners))
-            average.add(corners, estimates, weights)
-        return average.finish()
-
-    def _bound(self, size: int, as_pilot: bool) -> float:
-        """c²m. The norm of a larger patch's noise varies less, so its c is nearer 1."""
-        margin = min(GREY_MARGIN * (8 * 8 / size) ** MARGIN_DECAY, MAX_MARGIN)
-        margin /= PILOT_DIVISOR if as_pilot else 1
-        return size * (1 + margin if self.gain is None else self.gain) ** 2
+    def _fitted(self) -> Any:
+        """The learner if it is to be applied as it is, and otherwise None."""
+        if isinstance(self.learner, np.ndarray):
+            return GivenAtoms(self.learner)
+        has_atoms = getattr(self.learner, "components_", None) is not None
+        return self.learner if has_atoms and not self.refit else None
 
     def _extent(self, shape: Sequence[int]) -> tuple[int, ...]:
-        colour = (
-            len(shape) > 2 and shape[-1] <= MAX_CHANNELS if self.colour is None else self.colour
-        )
-        return tuple(shape[:-1] if colour else shape)
+        guess = len(shape) > 3 or (len(shape) == 3 and shape[-1] <= MAX_CHANNELS)
+        return tuple(shape[:-1] if (guess if self.colour is None else self.colour) else shape)

@@ -46,7 +46,14 @@ class Solver:
 class Routing:
     """An experiment's axes, and the bindings of its data source and of each solver."""
 
-    def __init__(self, written: schema.Experiment, problem: Problem, folder: Path) -> None:
+    def __init__(
+        self,
+        written: schema.Experiment,
+        problem: Problem,
+        folder: Path,
+        options: Collection[str] = (),
+    ) -> None:
+        self._options = options
         self.axes: dict[str, Axis] = {}
         self.coords: dict[str, tuple[str, list[Any]]] = {}
         self.solvers: dict[str, Solver] = {}
@@ -293,7 +300,13 @@ class Routing:
                 f"limit is {MAX_CANDIDATES:,}; give fewer values"
             )
         solver.bindings = bind(written, shared | own, outer)
-        solver.named.check_names(solver.bindings | solver.tune)
+        given, named = solver.bindings | solver.tune, solver.named
+        # The protocol's options are for the solvers that it fits itself.
+        if named.adapter is None and named.has("fit"):
+            given = {
+                k: v for k, v in given.items() if k in named.parameters or k not in self._options
+            }
+        named.check_names(given)
 
 
 def _short_name(use: Any) -> str:

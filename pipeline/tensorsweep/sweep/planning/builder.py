@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from tensorsweep.errors import InfeasibleError
-from tensorsweep.problems.api import Arrays, Context
+from tensorsweep.problems.api import Arrays, Context, split_options
 from tensorsweep.problems.plugin_files import activate
 from tensorsweep.problems.registry import is_built_in, plugin_file
 from tensorsweep.sweep.config.mistakes import explain
@@ -177,14 +177,17 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(entry)
 
 
-def why_impossible(solver: type, setting: Setting, shape: tuple[int, ...]) -> str:
+def why_impossible(
+    solver: type, setting: Setting, shape: tuple[int, ...], options: Sequence[str]
+) -> str:
     """The solver's reason to decline data of this shape, or "". One possible candidate will do."""
     reasons = []
     for values in product(*setting.tune.values()):
         try:
             with users_code("cannot check the parameters"):
                 candidate = dict(zip(setting.tune, values, strict=True))
-                solver(**setting.parameters, **candidate).check_shape(shape)
+                own, _ = split_options(solver, {**setting.parameters, **candidate}, options)
+                solver(**own).check_shape(shape)
             reasons.append("")
         except InfeasibleError as error:
             reasons.append(str(error) or "declared infeasible")

@@ -71,8 +71,9 @@ class _Expansion:
         self, written: schema.Experiment, problem: Problem, meta: Meta, builder: Builder
     ) -> None:
         self.written, self.builder = written, builder
-        self.routing = routing = Routing(written, problem, builder.folder)
         self.protocol = find("protocol", "own", {"own": problem.protocol}, builder.folder)
+        options = self.protocol.thing.solver_options
+        self.routing = routing = Routing(written, problem, builder.folder, options)
         scorer = find("scorer", "own", {"own": problem.scorer or problem.protocol}, builder.folder)
         scorers = [builder.scorer("the problem's metrics", scorer)]
         for name, extra in written.metrics.items():
@@ -283,12 +284,13 @@ class _Expansion:
                 for point in experiment.points
             ]
         )
-        ordered = list(shapes)
+        ordered, options = list(shapes), self.protocol.thing.solver_options
         pairs = setting_of.astype(int) * len(shapes) + shape_of[experiment.point_of[0]]
         kept = ... if experiment.excluded is None else ~experiment.excluded[row]
         for pair in np.unique(np.asarray(pairs)[kept]).tolist():
             index, shape = pair // len(shapes), ordered[pair % len(shapes)]
-            if shape and (reason := why_impossible(solver, experiment.settings[index], shape)):
+            setting = experiment.settings[index]
+            if shape and (reason := why_impossible(solver, setting, shape, options)):
                 experiment.impossible[shape, index] = reason
 
     def _meanings(self, code: str) -> dict[str, str]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from tensorsweep.data.mapped import in_mapping
 from tensorsweep.errors import DivergedError, InfeasibleError
-from tensorsweep.problems.api import Context, Instance, Protocol
+from tensorsweep.problems.api import Context, Instance, Protocol, split_options
 from tensorsweep.sweep.execution.fitting.sharing import private, read_only
 from tensorsweep.sweep.execution.fitting.stopwatch import untimed
 
@@ -67,7 +67,9 @@ class Trial:
             return private(data)
 
     def _fit_one(self, solver: type, parameters: Mapping[str, Any], train: Any) -> Any:
-        return self.protocol.fit(_build(solver, parameters), self.lend(train))
+        own, options = split_options(solver, parameters, self.protocol.solver_options)
+        train = self.protocol.configure(train, options) if options else train
+        return self.protocol.fit(_build(solver, own), self.lend(train))
 
     def _choose(
         self, solver: type, fixed: Mapping[str, Any], tune: Mapping[str, list[Any]], train: Any
