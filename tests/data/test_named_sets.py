@@ -9,7 +9,7 @@ from tensorsweep.data.named import packaged
 from tensorsweep.errors import InputError, MissingDataError
 from tensorsweep.problems.api import Context
 from tensorsweep.problems.splits import validation_folds
-from tensorsweep.problems.supervised.sources import indian_pines
+from tensorsweep.problems.supervised.sources import indian_pines, small_sets
 from tensorsweep.problems.supervised.sources.adhd200 import Adhd200
 from tensorsweep.problems.supervised.sources.small_sets import (
     Covid19,
@@ -57,6 +57,23 @@ def test_no_pixel_of_indian_pines_is_on_both_sides(monkeypatch, patch, region):
         assert len(other) and not np.intersect1d(one.X, other.X).size
     centres = train.X[:, patch // 2, patch // 2, 0].astype(int)
     assert (cover.flat[centres] == np.array(instance.truth.classes, int)[train.y]).all()
+
+
+@needs("IFNB_Data.rda")
+@needs("csa.RData")
+@needs("HCP.rda")
+@pytest.mark.parametrize(
+    ("name", "shape", "classes"),
+    [
+        ("Interferon", (53, 7, 76), 2),
+        ("SensorArray", (147, 36, 3), 21),
+        ("ConnectomeSex", (136, 68, 68), 2),
+        ("BrainVolume", (136, 68, 68), 0),
+    ],
+)
+def test_the_sets_from_r_have_their_samples_first(name, shape, classes):
+    tests = getattr(small_sets, name)().instance(Context()).truth
+    assert (tests.samples.X.shape, len(tests.classes)) == (shape, classes)
 
 
 @needs("sugar.mat")

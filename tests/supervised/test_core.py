@@ -110,3 +110,16 @@ def test_rank_zero_gives_the_class_shares_and_still_orders_the_samples():
     model, X = next(m for m in models if m.rank_ == 0), rng.standard_normal((50, 6, 5))
     np.testing.assert_allclose(model.predict_proba(X), 1 / 3, atol=1e-3)
     assert len(np.unique(model.decision_function(X)[:, 0])) == len(X)
+
+
+@pytest.mark.parametrize("is_copy", [False, True])
+def test_a_fold_lends_its_training_samples_and_leaves_the_design_as_it_was(is_copy):
+    X, y, _ = draw(20, (3, 2))
+    design = Design(X.copy(), y)
+    design.is_copy = is_copy
+    with design.holding_out(np.arange(20) % 3 == 0).training_samples() as (rows, responses):
+        np.testing.assert_array_equal(
+            rows[np.argsort(responses)], X[[k for k in np.argsort(y) if k % 3]]
+        )
+        assert np.shares_memory(rows, design.X) == is_copy
+    np.testing.assert_array_equal(design.X, X)

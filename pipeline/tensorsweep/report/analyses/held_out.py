@@ -104,14 +104,14 @@ _CHARTS: dict[str, tuple[Callable[[pd.DataFrame], Curve], str, str, str, str]] =
         "ROC curves",
         "False positive rate",
         "True positive rate",
-        "averaged over its folds and classes. The thin line is chance.",
+        "averaged over its folds and classes. The dotted line is chance.",
     ),
     "calibration": (
         calibration,
         "Calibration",
         "Predicted probability",
         "Observed share",
-        "in bins. Honest probabilities follow the thin line.",
+        "in bins. Honest probabilities follow the dotted line.",
     ),
     "predicted": (
         scatter,

@@ -1,6 +1,7 @@
 """The training samples as a linear operator in standard units, which never copies large data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import copy
 from functools import cached_property
 from typing import Self
@@ -38,6 +39,8 @@ class Design:
     y_mean, y_scale = 0.0, 1.0
     gains: np.ndarray | float = 1.0
     """What each entry of the user's samples was multiplied by to give X."""
+    is_copy = False
+    """Whether X is the estimator's own, and so may be written to."""
 
     def __init__(
         self,
@@ -70,12 +73,34 @@ class Design:
         rows = self.order if among is None else self.order[among[self.order]]
         return self.holding_out(~np.isin(np.arange(len(self.X)), rows[:count]))
 
-    def rescaled(self, gains: np.ndarray, overwrite: bool) -> Self:
-        """The design of X times `gains`, which is a copy unless X may be overwritten."""
-        X = np.multiply(self.X, gains.astype(self.X.dtype), out=self.X if overwrite else None)
+    def rescaled(self, gains: np.ndarray) -> Self:
+        """The design of X times `gains`. It takes the place of this one, whose X it may reuse."""
+        X = np.multiply(self.X, gains.astype(self.X.dtype), out=self.X if self.is_copy else None)
         design = type(self)(X, self.y, self.groups, self.covariates)
         design.gains, design.y_mean, design.y_scale = gains, self.y_mean, self.y_scale
+        design.is_copy = True
         return design
+
+    @contextmanager
+    def training_samples(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """(X, y) of the training samples alone. A copy of X lends its first rows to them."""
+        if not self.is_copy:
+            yield self.X[self.train], self.y[self.train]
+            return
+        rows = np.arange(len(self.X))
+        pairs = np.column_stack(
+            [rows[: self.n][~self.train[: self.n]], rows[self.n :][self.train[self.n :]]]
+        )
+
+        def swap() -> None:
+            for pair in pairs:
+                self.X[pair], rows[pair] = self.X[pair[::-1]], rows[pair[::-1]]
+
+        swap()
+        try:
+            yield self.X[: self.n], self.y[rows[: self.n]]
+        finally:
+            swap()
 
     @property
     def targets(self) -> np.ndarray:

@@ -129,9 +129,10 @@ class LinearModel(TensorEstimator):
             raise InputError(f"groups has shape {np.shape(groups)}, but there are {len(y)} samples")
         self.covariates_, basis = learn_covariates(covariates, len(y))
         design = self._design(X, y, None if groups is None else np.asarray(groups), basis)
+        design.is_copy = not np.may_share_memory(design.X, X)
         varies = design.scale and design.y_scale
         if varies and self._equalises and (gains := equalising_gains(design)) is not None:
-            design = design.rescaled(gains, overwrite=not np.may_share_memory(design.X, X))
+            design = design.rescaled(gains)
         fit = self._solve(design) if varies else self._no_signal(design)
 
         outputs = np.shape(fit.intercept)

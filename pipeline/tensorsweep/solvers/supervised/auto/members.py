@@ -31,12 +31,12 @@ def tucker_residuals(
     """The held-out residuals of the sparse Tucker posterior mean, from chains half as long."""
 
     def residuals(fold: LeastSquares) -> np.ndarray:
-        part = LeastSquares(design.X[fold.train], design.y[fold.train])
-        if not (part.scale and part.y_scale):
-            return fold.y
-        own = Inference(part, inference.rng, inference.max_iter // 2, inference.sweeps // 2)
-        units = part.y_scale * design.scale / part.scale
-        return fold.y - fold.forward(units * own.posterior(ranks).mean)
+        with fold.training_samples() as (X, y):
+            part, coef = LeastSquares(X, y), np.zeros(design.shape)
+            if part.scale and part.y_scale:
+                own = Inference(part, inference.rng, inference.max_iter // 2, inference.sweeps // 2)
+                coef = part.y_scale * design.scale / part.scale * own.posterior(ranks).mean
+        return fold.y - fold.forward(coef)
 
     return when_held_out(folds, map(residuals, folds))
 
