@@ -10,7 +10,9 @@ import pytest
 import tensorsweep
 
 PACKAGE = Path(tensorsweep.__file__).parent
-WITH_KERNELS = [path for path in PACKAGE.rglob("*.py") if "algebra.compiled" in path.read_text()]
+WITH_KERNELS = [path for path in PACKAGE.rglob("*.py") if "import kernel" in path.read_text()]
+    path for path in PACKAGE.rglob("*.py") if "algebra.compiled import" in path.read_text()
+]
 PROGRAM = """
 import importlib, sys
 import numpy as np

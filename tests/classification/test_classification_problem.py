@@ -1,5 +1,8 @@
 """The synthetic source, the metrics and the protocol."""
 
+from functools import partial
+from inspect import signature
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -163,7 +166,11 @@ def test_predictions_of_nan_mark_the_run_as_diverged():
 @pytest.mark.parametrize("name", sorted(PROBLEM.solvers.keys() - {"covariates_only"}))
 def test_every_named_solver_classifies(name):
     instance = Synthetic(shape=[6, 5, 4], true_rank=1, n_samples=300).instance(Context())
-    score = run(resolve(PROBLEM.solvers[name]), instance)
+    solver = resolve(PROBLEM.solvers[name])
+    # As in their papers, the published solvers are told the model's size.
+    needed = {k for k, p in signature(solver).parameters.items() if p.default is p.empty}
+    sizes = {k: v for k, v in {"rank": 2, "sparsity": 4}.items() if k in needed}
+    score = run(partial(solver, **sizes), instance)
     assert score.metrics["cosine"] > 0.7
     assert score.metrics["accuracy"] > 0.75
     assert resolve(PROBLEM.pictures)({name: score.estimate()})

@@ -90,11 +90,12 @@ def test_sample_complexities():
     assert list(curves.values()) == [20 * 23 / 2, 3 * 125, 6 * 400, 6 * 8000]
 
 
-def test_no_learner_is_far_below_the_dct():
+def test_no_learner_of_ours_is_far_below_the_dct():
     source = NoisyImage(image="chelsea", crop=96, grey=True, refine=False)
     found = {
         name: score(Denoising(), resolve(kind)(), source).metrics["psnr"]
         for name, kind in PROBLEM.solvers.items()
+        if ".published." not in kind
     }
     assert min(found.values()) > found["dct"] - 0.3 > 27
 

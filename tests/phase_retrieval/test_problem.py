@@ -1,3 +1,4 @@
+from inspect import signature
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,7 +20,7 @@ from tensorsweep.solvers.phase_retrieval import RWF, TSPR
 def test_no_solver_shares_a_parameter_name_with_a_source():
     fields = {name for source in PROBLEM.sources.values() for name in resolve(source).model_fields}
     for solver in PROBLEM.solvers.values():
-        assert not fields & set(resolve(solver)().get_params())
+        assert not fields & set(signature(resolve(solver)).parameters)
 
 
 def test_synthetic_frames_have_their_ranks_and_unit_norm(draw):

@@ -12,6 +12,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.plugin_files import add_folder
 from tensorsweep.problems.registry import (
@@ -199,7 +201,8 @@ def beside(reference: str, folder: Path) -> str:
 def users_code(doing: str) -> Iterator[None]:
     """Report an exception in code that may be the user's as one line, with its place."""
     try:
-        yield
+        with np.errstate():  # a plug-in's `np.seterr` must not fail the checks of other parts
+            yield
     except (InputError, InfeasibleError):
         raise
     except (Exception, SystemExit) as error:
