@@ -11,8 +11,6 @@ import tensorsweep
 
 PACKAGE = Path(tensorsweep.__file__).parent
 WITH_KERNELS = [path for path in PACKAGE.rglob("*.py") if "import kernel" in path.read_text()]
-    path for path in PACKAGE.rglob("*.py") if "algebra.compiled import" in path.read_text()
-]
 PROGRAM = """
 import importlib, sys
 import numpy as np
