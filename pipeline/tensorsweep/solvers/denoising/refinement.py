@@ -32,7 +32,7 @@ class Pass(NamedTuple):
 # The search box's side. A volume's is smaller, so that it holds about as many patches.
 PICTURE_REACH, VOLUME_REACH = 32, 9
 DCT_GROUP, COVARIANCE_GROUP = 16, 32  # A covariance needs more members than a fixed basis.
-PILOT_VARIANCE = 0.7  # A pass that makes a pilot filters less, as the next removes what it leaves.
+PILOT_VARIANCE = 0.5  # A pass that makes a pilot filters less, as the next removes what it leaves.
 LAST_PATCH_SIZE = 48  # A group spans few directions, and detail outside them is lost.
 JOINT_COMPONENTS = 6  # Of a cube, so that its smallest patches, of 3×3, keep to about that size.
 MIN_COARSE_SIDE = 16  # A smaller picture has too few patches to form groups.
@@ -60,6 +60,8 @@ def refine_image(
     else:
         last = round(np.clip(np.sqrt(LAST_PATCH_SIZE / channels), 3, 5))
         passes = [Pass(6, 4, None), Pass(last + 2, 4, PILOT_VARIANCE), Pass(last, last - 1, 1.0)]
+        if components:  # Most are faint, and a further pilot only gathers their noise.
+            del passes[1]
     coarse, halves = None, [size // 2 for size in extent]
     if len(extent) == 2 and min(halves) >= max(MIN_COARSE_SIDE, *window):
         # A part of an orthonormal transform leaves the noise white, and as strong.
