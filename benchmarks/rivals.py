@@ -1,7 +1,7 @@
-"""What a run in R, Octave or another Python costs beyond its fit, through `tensorsweep run`.
+"""What a run in R, Octave or another Python costs, through `tensorsweep run`.
 
 That is the difference in CPU time between two sweeps of different sizes, over all processes and all
-steps, less the fits' own recorded CPU time, divided by the difference in runs.
+steps, divided by the difference in runs. It includes the fit, which is tiny.
 """
 
 import shutil
@@ -12,7 +12,6 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness import Row
 from benchmarks.sweep import prepare, tensorsweep
-from tensorsweep import load
 
 SCRIPTS = {
     "rival.py": """
@@ -36,18 +35,17 @@ RIVALS = {
 FEW, MANY = 200, 5200
 
 
-def beyond_fits(solver: dict[str, str], runs: int) -> float:
+def cpu_seconds(solver: dict[str, str], runs: int) -> float:
     data = {"shape": [4, 3, 2], "true_rank": 1, "n_samples": 50}
     experiment = {"problem": "regression", "data": data, "solvers": {"s": solver}}
     with TemporaryDirectory() as folder:
         for name, text in SCRIPTS.items():
             Path(folder, name).write_text(text)
-        usage = tensorsweep(prepare(folder, experiment | {"replicates": runs}))
-        return usage.cpu - float(load("e", Path(folder, "results")).data["cpu_seconds"].sum())
+        return tensorsweep(prepare(folder, experiment | {"replicates": runs})).cpu
 
 
 def extra_run(solver: dict[str, str]) -> float:
-    return (beyond_fits(solver, MANY) - beyond_fits(solver, FEW)) / (MANY - FEW)
+    return (cpu_seconds(solver, MANY) - cpu_seconds(solver, FEW)) / (MANY - FEW)
 
 
 def rows(large: bool) -> Iterator[Row]:

@@ -123,6 +123,7 @@ def test_a_hang_a_crash_and_edits_in_a_real_sweep(project, foreign):
         ("a.R:fit", "fit <- function(X, y, lambda) 0", "'lambda' has no default"),
         ("a.m", "function r = a(X, y, p)\npkg load absent\nend", "package absent is not installed"),
         ("a.m", "function r = a(X, y, p)\nr = (;\nend", "parse error"),
+        ("a.m", "function [coef, b] = a(X, y)\nend", "return one struct"),
         ("a.m", "function r = a(X)\nend", r"must take \(X, y, parameters\)"),
     ],
 )
@@ -132,6 +133,19 @@ def test_plan_names_what_is_missing(project, file, text, message):
     project.write(REGRESSION | {"solvers": {"s": {"use": file}}})
     with pytest.raises(InputError, match=message):
         project.plan()
+
+
+def test_habits_of_interactive_code_do_not_stop_an_interpreter(fit):
+    require("Rscript")
+    require("octave-cli")
+    tidy, stuck, closing = fit(
+        {"run": "tidy.m", "solvers": {"a": {}, "b": {"use": "stuck.m"}, "c": {"use": "a.R:f"}}},
+        tidy_m="\ufeff% é\r\nfunction r = tidy()\r\nclear all; fclose('all'); r.a = 1;\r\nend",
+        stuck_m="function r = stuck()\nkeyboard\nend",
+        a_R="\ufeff# é\r\nf <- function() {closeAllConnections(); c(a = 1)}\r\ng <- \\() absent::h",
+    )
+    assert tidy.run.metrics == closing.run.metrics == {"a": 1}
+    assert "keyboard cannot be used" in stuck.run.message
 
 
 def test_plan_names_a_misspelt_parameter_or_a_missing_interpreter(project, foreign, monkeypatch):

@@ -69,9 +69,9 @@ def check_recorded(
 
 def _is_linear(linear: np.ndarray, values: np.ndarray) -> bool:
     """Of most samples, so that extreme predictions may be clipped."""
-    residuals = values - linear
+    residuals, middle = np.sort(values - linear), len(values) // 2
     rounding = np.finfo(np.float32).resolution * np.abs(values).max()
-    departure = np.median(np.abs(residuals - np.median(residuals)))
+    departure = np.sort(np.abs(residuals - residuals[middle]))[middle]
     return bool(departure <= LINEAR_TOLERANCE * values.std() + rounding)
 
 

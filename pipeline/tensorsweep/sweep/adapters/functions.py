@@ -49,9 +49,9 @@ class FunctionSolver:
         for name in SEEDS:
             if name in adapter.takes and parameters.get(name) is None:
                 parameters[name] = self._seed
-        with untimed:  # the function may change its arguments' shapes
-            given = [one.view() if isinstance(one, np.ndarray) else one for one in data]
-            given += [None] * (adapter.n_data - len(data))
+        # Views, since the function may change its arguments' shapes.
+        given = [one.view() if isinstance(one, np.ndarray) else one for one in data]
+        given += [None] * (adapter.n_data - len(data))
         result = type(self).call(given, parameters, self._seed)
         with untimed:
             self._adopt(

@@ -41,8 +41,9 @@ def _fit(solver: Any, fit: Any, X: np.ndarray, y: np.ndarray, **options: Any) ->
         with warnings.catch_warnings(record=True) as caught:
             try:
                 fit(X.view(), labels, **options)
-                with untimed:
-                    separates = _separates(solver, probes.copy(), expected, covariates)
+                fitted = reading()  # the clock runs on, so that a timeout can end a hang
+                separates = _separates(solver, probes.copy(), expected, covariates)
+                discount(reading() - fitted)
             except (InfeasibleError, ForeignCrashError, MemoryError):
                 raise
             except Exception as error:

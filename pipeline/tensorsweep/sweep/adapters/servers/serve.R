@@ -122,6 +122,11 @@ local(envir = new.env(parent = baseenv()), {
   for (name in c("file", "gzfile", "bzfile", "xzfile")) {
     precede(name, bquote(.(note)(description, open)))
   }
+  close_theirs <- function() {
+    while (sink.number()) sink()
+    for (number in setdiff(getAllConnections(), c(0:2, requests, replies))) close(getConnection(number))
+  }
+  precede("closeAllConnections", bquote(return(invisible(.(close_theirs)()))))
   precede("dyn.load", bquote(.(note)(x)))
   precede("source", bquote(if (!missing(file)) file <- .(beside_script)(file)))
 
@@ -140,6 +145,13 @@ local(envir = new.env(parent = baseenv()), {
     unlist(lapply(unname(as.list(code)), packages_in, head == "{"))
   }
 
+  # These functions of the script, and those that they name, and so on.
+  reachable <- function(keys, own) {
+    named <- unlist(lapply(own[keys], function(f) all.names(body(f))))
+    more <- union(keys, intersect(named, names(own)))
+    if (length(more) > length(keys)) reachable(more, own) else keys
+  }
+
   load_script <- function(path, name, ...) {
     script <<- path
     main_name <<- name
@@ -149,6 +161,7 @@ local(envir = new.env(parent = baseenv()), {
     if (!exists(name, globalenv(), mode = "function")) {
       stop(sprintf("it has no function %s; it defines %s", name, toString(sort(names(own)))), call. = FALSE)
     }
+    own <- own[reachable(intersect(name, names(own)), own)]
     found <- unlist(lapply(unname(own), packages_in))
     for (package in unique(found)) {  # now, so that no fit is timed with it
       if (!requireNamespace(package, quietly = TRUE) && !package %in% found[names(found) == "optional"]) {

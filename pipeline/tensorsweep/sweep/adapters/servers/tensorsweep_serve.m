@@ -6,9 +6,13 @@ function tensorsweep_serve(request_descriptor, reply_descriptor)
   if is_octave
     crash_dumps_octave_core(false);
     ignore_function_time_stamp('all');
+    % Without a terminal, the real one prompts for ever.
+    eval('function keyboard(varargin), error(''keyboard cannot be used in a sweep''); end');
   end
-  requests = fopen(sprintf('/dev/fd/%d', request_descriptor), 'r');
-  replies = fopen(sprintf('/dev/fd/%d', reply_descriptor), 'w');
+  request_file = sprintf('/dev/fd/%d', request_descriptor);
+  reply_file = sprintf('/dev/fd/%d', reply_descriptor);
+  requests = fopen(request_file, 'r');
+  replies = fopen(reply_file, 'w');
   folder = pwd();
   known_path = path();
   functions = {};
@@ -45,6 +49,10 @@ function tensorsweep_serve(request_descriptor, reply_descriptor)
     fread(requests, 1, 'uint8');
     % Only the printed text has every warning, with its traceback.
     printed = evalc('[result, failure] = call_script(callee, inputs);');
+    if ~strcmp(fopen(replies), reply_file)  % the script has called fclose('all')
+      requests = fopen(request_file, 'r');
+      replies = fopen(reply_file, 'w');
+    end
     if isempty(failure) && target == LOAD
       main = str2func(inputs{2});
       n_inputs = result.n_inputs;
@@ -100,6 +108,9 @@ function description = load_script(script, name, packages)
   found = which(name);
   if ~strcmp(found, script)
     error('%s is hidden by %s; rename one of them', name, found);
+  end
+  if nargout(name) > 1
+    error('%s has several outputs; return one struct that holds them', name);
   end
   description = struct('n_inputs', nargin(name), 'packages', struct(), 'places', {{}});
   for k = 1:numel(packages)
