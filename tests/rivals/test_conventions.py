@@ -7,7 +7,7 @@ import pytest
 from sklearn.linear_model import ElasticNet
 
 from tensorsweep.errors import InputError
-from tensorsweep.sweep.adapters.solver import adapted
+from tensorsweep.sweep.adapters.classes import adapted
 
 TENSORS = {"shape": [2, 4, 3], "true_rank": 2, "n_samples": 200}
 REGRESSION = {"problem": "regression", "data": TENSORS | {"design_variance": "unit", "n_test": 200}}

@@ -30,14 +30,16 @@ def project(project):
     return project
 
 
-def test_the_power_study_matches_the_exact_power_through_python(project, capsys):
+def test_the_power_study_matches_the_exact_power_through_python(project, capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # as a notebook's kernel does
     shutil.copy(ROOT / "config/examples/power.py", project.folder)
     config = YAML(typ="safe").load(ROOT / "config/examples/power.yaml")
     power = config["experiments"]["power"]
     power |= {"where": "solver == 't' or n + effect == 10", "replicates": 300}
     power["grid"]["n"] = np.array(power["grid"]["n"])
     results = tensorsweep.run(config, cores=1)["power"]
-    assert "3,000 runs" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "Computed 3,000 runs" in printed and "\x1b" not in printed
     data = results.data.sel(solver="t")
     n, effect = data.n.values[:, None], data.effect.values
     cut, shifted = stats.t.ppf(0.975, n - 1), stats.nct(n - 1, effect * n**0.5)
@@ -96,6 +98,13 @@ def test_keys_are_metrics_and_precision_and_search_work_on_them(project):
     kept = searched.sel(sigma=1)
     assert kept.threshold_50_low < (2 / 0.3) ** 2 < kept.threshold_50_high and kept.n.min() > 9
     assert (searched.status.sel(sigma=2) == "excluded").all()
+
+
+def test_a_functions_runs_rest_on_no_code_that_plans_or_reports(project):
+    project.write({"run": "sim.py:trial", "data": {"n": 3}})
+    modules = project.plan().experiments[0].meta.solvers["trial"].code
+    parts = {"config", "planning", "report", "results", "solvers"}
+    assert "sim.py" in modules and not any(parts & set(name.split(".")) for name in modules)
 
 
 def test_the_comparison_with_glmnet(project, fit):

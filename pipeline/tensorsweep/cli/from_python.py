@@ -1,6 +1,8 @@
 """`tensorsweep.run`: the command in a subprocess, which leaves a notebook's own state alone."""
 
+import io
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -21,6 +23,7 @@ from tensorsweep.sweep.config.values import digest
 WRITTEN = ".tensorsweep-{}.yaml"
 """A config that came as a dict. It lasts, since `replay`, `verify` and `prune` need a file."""
 BAD_INPUT = 2
+_CONTROL = re.compile(r"\x1b\[[?\d;]*[A-Za-z]")
 
 
 def run_config(
@@ -43,7 +46,8 @@ def run_config(
 
 def _follow(command: list[str]) -> tuple[int, list[str]]:
     """Run a command, and show what it prints as it comes, through Python's own stream."""
-    lines = []
+    lines: list[str] = []
+    width = 0
     variables = {key: value for key, value in os.environ.items() if key != "MPLBACKEND"}
     with subprocess.Popen(
         command,
@@ -51,18 +55,21 @@ def _follow(command: list[str]) -> tuple[int, list[str]]:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
         process_group=0,  # so that it hears of an interrupt once, from us
     ) as process:
         assert process.stdout
+        output = io.TextIOWrapper(process.stdout, errors="replace", newline="")
         try:
-            for line in process.stdout:
-                lines.append(line)
-                print(line, end="", flush=True)
+            for raw in output:
+                # In a notebook the progress bar is live. Each state of it overwrites the last.
+                line = _CONTROL.sub("", raw)
+                text, end = line.rstrip("\r\n"), "\r" if line.endswith("\r") else "\n"
+                print(text.ljust(width), end=end, flush=True)
+                width = len(text) * (end == "\r")
+                lines += [f"{text}\n"] * (end == "\n")
         except KeyboardInterrupt:
             os.killpg(process.pid, signal.SIGINT)
-            process.communicate()
+            print(_CONTROL.sub("", output.read()), end="")
             raise
     return process.returncode, lines
 

@@ -27,7 +27,7 @@ from tensorsweep.problems.spec import Problem
 from tensorsweep.sweep.adapters.adapter import Adapter
 from tensorsweep.sweep.config.mistakes import unknown
 
-ADAPTERS = "tensorsweep.sweep.adapters.solver:find_solver"
+ADAPTERS = "tensorsweep.sweep.adapters.classes:adapted"
 _WORDS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 
 

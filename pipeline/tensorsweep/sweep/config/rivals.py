@@ -2,9 +2,7 @@
 
 import inspect
 import os
-import shutil
-import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -14,7 +12,7 @@ from msgspec.structs import replace
 
 from tensorsweep.errors import InputError
 from tensorsweep.problems.registry import is_built_in
-from tensorsweep.sweep.adapters import m_files
+from tensorsweep.problems.spec import Problem
 from tensorsweep.sweep.adapters.adapter import (
     COMMAND,
     CONVENTIONS,
@@ -24,21 +22,20 @@ from tensorsweep.sweep.adapters.adapter import (
     PYTHON,
     SEEDS,
     Adapter,
-    ForeignError,
     R,
 )
+from tensorsweep.sweep.adapters.classes import adapted
 from tensorsweep.sweep.adapters.command import placeholders
-from tensorsweep.sweep.adapters.interpreter import SERVERS, Interpreter, load_options, script_hash
+from tensorsweep.sweep.adapters.interpreter import SERVERS, script_hash
 from tensorsweep.sweep.adapters.servers import python_objects
 from tensorsweep.sweep.adapters.servers.python_objects import CLASS, ESTIMATOR, FUNCTION
-from tensorsweep.sweep.adapters.solver import adapted
 from tensorsweep.sweep.config.plugins import ADAPTERS, Named, find, users_code
-from tensorsweep.sweep.config.values import canonical
+from tensorsweep.sweep.config.schema import Experiment
+from tensorsweep.sweep.config.scripts import describe, find_program
 
-_PROGRAMS = {R: ("Rscript",), OCTAVE: ("octave-cli", "octave", "matlab")}
 _LANGUAGES = {".r": R, ".m": OCTAVE}
 _EMPTY, _BY_NAME = inspect.Parameter.empty, inspect.Parameter.KEYWORD_ONLY
-UNKNOWN_DEFAULT = "(the script's)"
+_FUNCTIONS = "tensorsweep.sweep.adapters.functions:function_solver"
 Parameters = dict[str, inspect.Parameter]
 
 
@@ -54,10 +51,12 @@ class Rival(Named):
     @property
     def code(self) -> list[Any]:
         assert self.adapter
+        adapters = [_FUNCTIONS] * (self.adapter.form == FUNCTION or bool(self.adapter.language))
+        adapters += [ADAPTERS] * (self.adapter.problem != "function")
         if not self.adapter.language:
-            return [self.reference, ADAPTERS]
+            return [self.reference, *adapters]
         script, server = Path(self.reference.rpartition(":")[0]), SERVERS.get(self.adapter.language)
-        return [ADAPTERS, *[script] * bool(self.adapter.script_hash), *filter(None, [server])]
+        return [*adapters, *[script] * bool(self.adapter.script_hash), *filter(None, [server])]
 
     @property
     def parameters(self) -> Parameters:
@@ -85,11 +84,12 @@ class RivalFinder:
 
     def __init__(self, problem: str, built_in: Mapping[str, object], folder: Path) -> None:
         self._problem, self._built_in = problem if problem in CONVENTIONS else "", built_in
-        self._folder, self._load = folder, cache(_load)
+        self._folder, self._load = folder, cache(describe)
 
     def find(self, use: Any, block: dict[str, Any], axes: Collection[str]) -> Named:
-        """Take `interpreter` out of a solver's `block`, unless that is one of its parameters."""
-        configured = {*block, *axes, *(block.get("grid") or ())}
+        """The solver that `use` names. `interpreter` is taken out of its `block`."""
+        own = block.get("grid")
+        configured = {*block, *axes, *(own if isinstance(own, dict) else ())}
         if isinstance(use, dict) and "command" in use:
             return self._command(use)
         where, name = _split(str(use))
@@ -131,22 +131,18 @@ class RivalFinder:
             raise InputError(f"{where} must be named as its first function, which is the one used")
         if not (name := script.stem if language == OCTAVE else name):
             raise InputError(f"also name the function to use in that file, as in {where}:fit")
-        found = _find_program(program, language or PYTHON, folder)
+        found = find_program(program, language or PYTHON, folder)
         if language == OCTAVE and os.path.basename(found).lower().startswith("matlab"):
             language = MATLAB
         reference = f"{script if is_file else where}:{name}"
         adapter = Adapter(self._problem, "", language or PYTHON, (found,), str(folder))
         adapter = replace(adapter, script_hash=script_hash(script) if is_file else "")
         about = self._load(reference, adapter, tuple(sorted(map(str, configured))) * (not language))
-        if language in (OCTAVE, MATLAB):
-            about = about | self._describe_m_file(script, int(about["n_inputs"]))
-        form, defaults = about.get("form", FUNCTION), about["defaults"] or {}
+        form, defaults = about.get("form", FUNCTION), about["defaults"]
         if self._problem == "function" and form != FUNCTION:
             raise InputError(f"{where}:{name} must be a function that returns a dict")
-        if language == R:  # where 10 is a double too
-            defaults = canonical(defaults)
         parameters = {
-            key: _parameter(defaults.get(key, _EMPTY), (about["types"] or {}).get(key, _EMPTY))
+            key: _parameter(defaults.get(key, _EMPTY), about["types"].get(key, _EMPTY))
             for key in about["parameters"]
         }
         adapter, methods = replace(adapter, form=form), None
@@ -168,26 +164,6 @@ class RivalFinder:
         shown = f"{os.path.relpath(script, folder) if is_file else where}:{name}"
         return Rival(None, shown, reference, adapter, packages, parameters, about["open"], methods)
 
-    def _describe_m_file(self, script: Path, n_inputs: int) -> dict[str, Any]:
-        """Its last argument is a struct of the parameters, unless the data fill them all."""
-        n_data = max(n_inputs - 1, 0)
-        if self._problem:
-            wanted = len(CONVENTIONS[self._problem].data)
-            n_data = 2 if self._problem == "dictionary" and n_inputs == 3 else wanted
-            if n_inputs >= 0 and n_inputs not in (n_data, n_data + 1):
-                expected = ", ".join([*CONVENTIONS[self._problem].data, "parameters"])
-                raise InputError(f"{script.name} must take ({expected}), not {n_inputs} arguments")
-        names, is_open = m_files.parameters(script, n_data)
-        if is_open and self._problem == "dictionary":
-            names = list(dict.fromkeys([*names, "n_atoms"]))
-        names = [name for name in names if name != "rng"]
-        return {
-            "parameters": [*("X", "y", *(f"data{k}" for k in range(n_data)))[:n_data], *names],
-            "defaults": dict.fromkeys(names, UNKNOWN_DEFAULT),
-            "types": {},
-            "open": is_open,
-        }
-
     def _command(self, use: dict[str, Any]) -> Rival:
         words = use["command"]
         if self._problem != "function":
@@ -197,7 +173,7 @@ class RivalFinder:
         if any(isinstance(word, dict | list) for word in words):
             raise InputError('put each placeholder of the command in quotes, as in "{n}"')
         words = [str(word).lower() if isinstance(word, bool) else str(word) for word in words]
-        program = _find_program(words[0], COMMAND, self._folder)
+        program = find_program(words[0], COMMAND, self._folder)
         adapter = Adapter("function", FUNCTION, COMMAND, (program, *words[1:]), str(self._folder))
         parameters = {name: _parameter() for name in placeholders(words[1:])}
         adapter, parameters = self._function(adapter, parameters, False, ())
@@ -240,6 +216,40 @@ class RivalFinder:
         return replace(adapter, n_data=n_data, takes=tuple(takes), denoises=denoises), parameters
 
 
+def solver_blocks(
+    written: Experiment, problem: Problem
+) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each solver's label, its place in the config, and its block with all that a `run` shares."""
+    shared = dict(written.data) if written.problem in (None, "function") else {}
+    for name in shared.keys() & written.grid.keys():
+        raise InputError(f"grid.{name}: it is also set under data; keep one of the two")
+    if written.run:
+        run: dict[str, Any] = (
+            dict(written.run) if isinstance(written.run, dict) else {"use": written.run}
+        )
+        if "command" in run:
+            run["use"] = {"command": run.pop("command")}
+        if "use" not in run:
+            raise InputError("run: give a function as `use`, or a `command`")
+        shared |= run
+    if not written.solvers:
+        yield _short_name(shared["use"]), "run", shared
+    given = written.data | written.grid
+    baselines = [solver for name, solver in problem.baselines.items() if given.get(name)]
+    for label in dict.fromkeys([*written.solvers, *baselines]):
+        own = written.solvers.get(label) or {}
+        inherited = {k: v for k, v in shared.items() if k != "interpreter" or "use" not in own}
+        yield label, f"solvers.{label}", inherited | own
+
+
+def _short_name(use: Any) -> str:
+    """The label of a `run` without `solvers`: its function's name, or its program's."""
+    if isinstance(use, dict):
+        words = use.get("command")
+        use = words[0] if isinstance(words, list) and words else "command"
+    return Path(str(use).rpartition(":")[2]).stem or "run"
+
+
 def _split(use: str) -> tuple[str, str]:
     where, colon, name = use.rpartition(":")
     return (where, name) if colon else (use, "")
@@ -248,46 +258,3 @@ def _split(use: str) -> tuple[str, str]:
 def _parameter(default: Any = _EMPTY, annotation: Any = _EMPTY) -> inspect.Parameter:
     """Its key holds the name, since R's `max.iter` or `lambda` is none to Python."""
     return inspect.Parameter("parameter", _BY_NAME, default=default, annotation=annotation)
-
-
-def _find_program(written: Any, language: str, folder: Path) -> str:
-    """A bare name stays one, for each machine to look up. A link stays one: it makes a venv."""
-    for name in map(str, [written] if written else _PROGRAMS[language]):
-        path = os.path.abspath(folder / os.path.expanduser(name)) if os.sep in name else name
-        if shutil.which(path):
-            return path
-    if written:
-        hint = (
-            "paths are relative to the config file" if os.sep in name else "it is not on the PATH"
-        )
-        raise InputError(f"{path} is no program that can be run; {hint}")
-    raise InputError(
-        f"{language} is needed, but {_PROGRAMS[language][0]} is not on the PATH; "
-        "install it, or give its path as `interpreter`"
-    )
-
-
-def _load(reference: str, adapter: Adapter, configured: tuple[str, ...]) -> dict[str, Any]:
-    shown = os.path.basename(reference)
-    with tempfile.TemporaryFile() as output:
-        interpreter = None
-        try:
-            interpreter = Interpreter(reference, adapter, output)
-            about = interpreter.load(**load_options(adapter, configured))
-            for place in about["places"]:  # a launch plans again once a file looked at here changes
-                os.path.exists(place)
-            return about
-        except ForeignError as error:
-            output.seek(0)
-            printed = output.read().decode(errors="replace").strip().splitlines()
-            cause, _, rest = str(error).partition("; the log has")
-            said = f": {printed[-1]}" if rest and printed else ""
-            lines = [
-                line for line in cause.splitlines() if not line.startswith("  in ") or "(" in line
-            ]
-            raise InputError(
-                f"cannot load {shown}: {' '.join(map(str.strip, lines))}{said}"
-            ) from None
-        finally:
-            if interpreter:
-                interpreter.close()

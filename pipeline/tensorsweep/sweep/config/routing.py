@@ -15,7 +15,7 @@ from tensorsweep.sweep.config import schema
 from tensorsweep.sweep.config.grid import Axis, Binding, bind, is_tie, name_own_axes, read_axis
 from tensorsweep.sweep.config.mistakes import at, unknown
 from tensorsweep.sweep.config.plugins import Named, find
-from tensorsweep.sweep.config.rivals import Rival, RivalFinder
+from tensorsweep.sweep.config.rivals import Rival, RivalFinder, solver_blocks
 from tensorsweep.sweep.config.values import canonical, distinct, expand, labels, text
 from tensorsweep.sweep.planning.threshold import LEVELS
 
@@ -99,27 +99,10 @@ class Routing:
     def _find_solvers(self, written: schema.Experiment, problem: Problem, folder: Path) -> None:
         finder = RivalFinder(written.problem or "function", problem.solvers, folder)
         axes = {str(name).rpartition(".")[2] for name in [*written.grid, self.searched]}
-        shared = dict(written.data) if self.is_function else {}
-        for name in shared.keys() & written.grid.keys():
-            raise InputError(f"grid.{name}: it is also set under data; keep one of the two")
-        if written.run:
-            run: dict[str, Any] = (
-                dict(written.run) if isinstance(written.run, dict) else {"use": written.run}
-            )
-            if "command" in run:
-                run["use"] = {"command": run.pop("command")}
-            if "use" not in run:
-                raise InputError("run: give a function as `use`, or a `command`")
-            shared |= run
-        given = written.data | written.grid
-        baselines = [solver for name, solver in problem.baselines.items() if given.get(name)]
-        self._places = {label: f"solvers.{label}" for label in [*written.solvers, *baselines]}
-        self._places = self._places or {_short_name(shared["use"]): "run"}
-        for label, place in self._places.items():
+        self._places: dict[str, str] = {}
+        for label, place, block in solver_blocks(written, problem):
+            self._places[label] = place
             with at(place):
-                block = shared | (written.solvers.get(label) or {})
-                if "use" in (own := written.solvers.get(label) or {}) and "interpreter" not in own:
-                    block.pop("interpreter", None)
                 named = finder.find(block.pop("use", label), block, axes)
                 self.solvers[label] = Solver(named, block, _take_inputs(block, named, folder))
 
@@ -307,14 +290,6 @@ class Routing:
                 k: v for k, v in given.items() if k in named.parameters or k not in self._options
             }
         named.check_names(given)
-
-
-def _short_name(use: Any) -> str:
-    """The label of a `run` without `solvers`: its function's name, or its program's."""
-    if isinstance(use, dict):
-        words = use.get("command")
-        use = words[0] if isinstance(words, list) and words else "command"
-    return Path(str(use).rpartition(":")[2]).stem or "run"
 
 
 def _take_inputs(block: dict[str, Any], named: Named, folder: Path) -> list[Path]:

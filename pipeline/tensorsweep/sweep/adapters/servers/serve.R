@@ -84,7 +84,8 @@ local(envir = new.env(parent = baseenv()), {
       }
       return()
     }
-    shape <- if (length(value) == 1L) NULL else if (is.null(dim(value))) length(value) else dim(value)
+    shape <- if (is.null(dim(value))) length(value) else dim(value)
+    if (length(value) == 1L) shape <- NULL
     kind <- if (is.logical(value)) LOGICAL else if (is.complex(value)) COMPLEX else REAL
     write_numbers(kind, length(shape), shape)
     writeBin(switch(kind - 4L, as.double(value), as.complex(value), as.raw(value)), replies)
@@ -92,8 +93,8 @@ local(envir = new.env(parent = baseenv()), {
 
   # Tell of a file before it is opened. A fork, as of mclapply, must keep off the pipe.
   note <- function(path, mode = "") {
-    if (!is.character(path) || length(path) != 1L || !nzchar(path) || Sys.getpid() != server) return()
-    if (path == "stdin" || grepl("://", path, fixed = TRUE)) return()
+    if (!is.character(path) || length(path) != 1L || Sys.getpid() != server) return()
+    if (path %in% c("", "stdin") || grepl("://", path, fixed = TRUE)) return()
     path <- path.expand(path)
     if (!startsWith(path, "/")) path <- file.path(getwd(), path)
     is_library <- any(startsWith(path, c(R.home(), .libPaths(), tempdir())))
@@ -124,7 +125,8 @@ local(envir = new.env(parent = baseenv()), {
   }
   close_theirs <- function() {
     while (sink.number()) sink()
-    for (number in setdiff(getAllConnections(), c(0:2, requests, replies))) close(getConnection(number))
+    theirs <- setdiff(getAllConnections(), c(0:2, requests, replies))
+    for (number in theirs) close(getConnection(number))
   }
   precede("closeAllConnections", bquote(return(invisible(.(close_theirs)()))))
   precede("dyn.load", bquote(.(note)(x)))
@@ -159,16 +161,19 @@ local(envir = new.env(parent = baseenv()), {
     source(path, keep.source = TRUE)
     own <- Filter(function(f) is.function(f) && !is.primitive(f), as.list(globalenv()))
     if (!exists(name, globalenv(), mode = "function")) {
-      stop(sprintf("it has no function %s; it defines %s", name, toString(sort(names(own)))), call. = FALSE)
+      stop(sprintf("it has no function %s; it defines %s", name, toString(sort(names(own)))))
     }
     own <- own[reachable(intersect(name, names(own)), own)]
     found <- unlist(lapply(unname(own), packages_in))
     for (package in unique(found)) {  # now, so that no fit is timed with it
-      if (!requireNamespace(package, quietly = TRUE) && !package %in% found[names(found) == "optional"]) {
+      is_optional <- package %in% found[names(found) == "optional"]
+      if (!requireNamespace(package, quietly = TRUE) && !is_optional) {
         stop(sprintf("the R package %s is not installed", package), call. = FALSE)
       }
     }
-    for (key in names(own)) try(assign(key, compiler::cmpfun(own[[key]]), globalenv()), silent = TRUE)
+    for (key in names(own)) {  # or R would compile them during a fit
+      try(assign(key, compiler::cmpfun(own[[key]]), globalenv()), silent = TRUE)
+    }
     arguments <- formals(args(get(name, globalenv(), mode = "function")))
     named <- arguments[names(arguments) != "..."]
     defaults <- Filter(function(default) !identical(default, quote(expr = )), named)
@@ -188,7 +193,8 @@ local(envir = new.env(parent = baseenv()), {
   described <- function(condition, calls) {
     heads <- vapply(calls, function(call) deparse(call[[1]])[1], "")
     first <- max(0L, which(heads == "call_script")) + 3L  # past it, and eval's two frames
-    ours <- c(".handleSimpleError", ".signalSimpleWarning", "stop", "warning", "(function (condition) ")
+    ours <- c(".handleSimpleError", ".signalSimpleWarning", "stop", "warning",
+              "(function (condition) ")
     last <- min(length(calls) + 1L, which(heads %in% ours & seq_along(calls) >= first)) - 1L
     frames <- if (first <= last) last:first
     if (length(frames) > MOST_CALLS) frames <- c(frames[seq_len(MOST_CALLS - 1L)], first)
@@ -204,7 +210,8 @@ local(envir = new.env(parent = baseenv()), {
   call_script <- function(name, callee, arguments, parameters) {
     values <- c(arguments, parameters)
     symbols <- sprintf(".argument%d", seq_along(values))
-    frame <- list2env(structure(c(list(callee), values), names = c(name, symbols)), parent = globalenv())
+    bound <- structure(c(list(callee), values), names = c(name, symbols))
+    frame <- list2env(bound, parent = globalenv())
     labels <- c(character(length(arguments)), names(parameters))
     eval(as.call(c(as.name(name), structure(lapply(symbols, as.name), names = labels))), frame)
   }
@@ -226,11 +233,13 @@ local(envir = new.env(parent = baseenv()), {
       withCallingHandlers(
         {
           value <- call_script(name, callee, arguments, parameters)
-          is_record <- target == MAIN && is.atomic(value) && !is.null(names(value)) && !length(arguments)
+          is_record <- !length(arguments) && is.atomic(value) && !is.null(names(value))
           plain(if (is_record) as.list(value) else value)
         },
         warning = function(condition) {
-          if (length(warned) < MOST_WARNINGS) warned <<- c(warned, described(condition, sys.calls()))
+          if (length(warned) < MOST_WARNINGS) {
+            warned <<- c(warned, described(condition, sys.calls()))
+          }
           if (getOption("warn") < 2L) tryInvokeRestart("muffleWarning")
         },
         error = function(condition) failure <<- described(condition, sys.calls())

@@ -92,7 +92,7 @@ function send_signal(replies, signal, is_octave)
 end
 
 function seed_generators(seed, is_octave)
-  if is_octave  % each distribution has a generator of its own, and equal states would correlate them
+  if is_octave  % each distribution has its own generator, which equal states would correlate
     rand('state', [seed; 1]);
     randn('state', [seed; 2]);
     rande('state', [seed; 3]);
@@ -134,7 +134,8 @@ function [result, failure] = call_script(callee, inputs)
     for frame = problem.stack(:)'
       [~, file, suffix] = fileparts(frame.file);
       if ~strcmp(file, 'tensorsweep_serve') && frame.line > 0
-        failure = sprintf('%s\n  in %s (%s%s, line %d)', failure, frame.name, file, suffix, frame.line);
+        failure = sprintf('%s\n  in %s (%s%s, line %d)', ...
+                          failure, frame.name, file, suffix, frame.line);
       end
     end
   end
