@@ -103,7 +103,7 @@ def test_keys_are_metrics_and_precision_and_search_work_on_them(project):
 def test_a_functions_runs_rest_on_no_code_that_plans_or_reports(project):
     project.write({"run": "sim.py:trial", "data": {"n": 3}})
     modules = project.plan().experiments[0].meta.solvers["trial"].code
-    parts = {"config", "planning", "report", "results", "solvers"}
+    parts = {"config", "planning", "report", "statistics", "solvers"}
     assert "sim.py" in modules and not any(parts & set(name.split(".")) for name in modules)
 
 

@@ -62,6 +62,19 @@ def test_a_run_gets_its_parameters_and_a_seed_for_each_replicate(fit, foreign):
     assert a.estimate()["table"].tolist() == [[11, 21, 31], [12, 22, 32]]
 
 
+def test_cpu_time_covers_an_interpreter_and_what_it_starts(fit):
+    busy = "import time\nend = time.process_time() + 0.1\nwhile time.process_time() < end: pass\n"
+    source = (
+        f"import subprocess, sys\nBUSY = {busy!r}\nkept = []\ndef own():\n exec(BUSY, {{}})\n"
+        " subprocess.run([sys.executable, '-SEc', BUSY])\n"
+        " words = [sys.executable, '-SEuc', BUSY + 'print(); input()']\n"
+        " kept.append(subprocess.Popen(words, stdin=-1, stdout=-1, stderr=-3))\n"
+        " return {'read': len(kept[-1].stdout.readline())}"
+    )
+    (found,) = fit({"run": {"use": "own.py:own", "interpreter": sys.executable}}, own_py=source)
+    assert found.run.cpu_seconds > 0.28  # 0.1 s each: itself, an ended child and a living one
+
+
 def test_errors_and_warnings_keep_their_own_traceback(fit, foreign):
     faults = {"grid": {"fault": ["error", "warning", "crash", ""]}}
     found = fit(REGRESSION | {"solvers": {"s": foreign("least_squares", **faults)}})

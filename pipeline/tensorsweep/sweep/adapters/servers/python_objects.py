@@ -81,7 +81,7 @@ def is_plain(value: Any) -> bool:
     return value is None or isinstance(value, (bool, int, float, str))
 
 
-@functools.lru_cache(maxsize=None)  # noqa: UP033
+@functools.lru_cache(maxsize=None)
 def extended(base: type, mixin: type) -> type:
     """`base` under its own name, with a mixin's methods in front."""
 

@@ -101,7 +101,8 @@ def serve(link: wire.Wire) -> None:
     folder = os.getcwd()
 
     def number_of(function: Any) -> int:
-        functions[number := next(numbers)] = function
+        number = next(numbers)
+        functions[number] = function
         return number
 
     while True:

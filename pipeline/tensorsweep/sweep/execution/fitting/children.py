@@ -2,17 +2,16 @@
 
 import os
 import resource
-import threading
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
 import psutil
 
-_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
+_LAST_ID = "/proc/sys/kernel/ns_last_pid"
+_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children") and os.access(_LAST_ID, os.R_OK)
 _TICKS = os.sysconf("SC_CLK_TCK")
-_WAITED_USER, _WAITED_SYSTEM, _THREADS = 13, 14, 17
+_WAITED_USER, _WAITED_SYSTEM = 13, 14
 """Among the fields of /proc/PID/stat that follow the name."""
 _PROCESS_CLOCK = 2
 """With a process's id, this names its CPU clock, as clock_getcpuclockid would."""
@@ -24,8 +23,9 @@ def children_seconds() -> float:
     with suppress(ChildProcessError, AttributeError):  # it has none, or macOS cannot tell
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         if _LISTS_CHILDREN:
+            last_id = int(_words(_LAST_ID)[0])
             return seconds + sum(
-                map(_tree_seconds, _children(os.getpid(), threading.active_count()))
+                _tree_seconds(k, last_id) for k in _family(os.getpid(), last_id)[1]
             )
         for child in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
@@ -33,27 +33,25 @@ def children_seconds() -> float:
     return seconds
 
 
-def _tree_seconds(process: int) -> float:
+def _tree_seconds(process: int, last_id: int) -> float:
     """From Linux's lists of children, which spare a scan of all processes, and its exact clocks."""
     try:
         own = time.clock_gettime(~process << 3 | _PROCESS_CLOCK)
-        waited, children = _family(process, own)
-    except (OSError, IndexError):  # it has just ended
+        waited, children = _family(process, last_id)
+        if children:  # one of them may have ended since
+            waited, children = _family.__wrapped__(process, last_id)
+    except (OSError, IndexError):  # it has ended
         return 0.0
-    return own + waited + sum(map(_tree_seconds, children))
+    return own + waited + sum(_tree_seconds(child, last_id) for child in children)
 
 
 @lru_cache(maxsize=256)
-def _family(process: int, _clock: float) -> tuple[float, list[int]]:
-    """The time of its ended children, and the living. Neither changes while its clock stands."""
-    status = _words(f"/proc/{process}/stat")
+def _family(process: int, _last_id: int) -> tuple[float, list[int]]:
+    """The time of its ended children, and the living. It gains none until a new id is given out."""
+    status, threads = _words(f"/proc/{process}/stat"), os.listdir(f"/proc/{process}/task")
     waited = (int(status[_WAITED_USER]) + int(status[_WAITED_SYSTEM])) / _TICKS
-    return waited, list(_children(process, int(status[_THREADS])))
-
-
-def _children(process: int, n_threads: int) -> Iterator[int]:
-    for thread in os.listdir(f"/proc/{process}/task") if n_threads > 1 else [process]:
-        yield from map(int, _words(f"/proc/{process}/task/{thread}/children"))
+    lists = (_words(f"/proc/{process}/task/{thread}/children") for thread in threads)
+    return waited, [int(child) for children in lists for child in children]
 
 
 def _words(path: str) -> list[bytes]:
