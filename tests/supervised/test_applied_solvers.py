@@ -4,6 +4,7 @@ from functools import reduce
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 from scipy.stats import multivariate_normal
 from sklearn import linear_model
 from sklearn.base import clone
@@ -27,11 +28,12 @@ from tensorsweep.solvers.regression import (
     SparseTucker,
     TensorGLM,
 )
+from tensorsweep.solvers.supervised.design import Design
 from tensorsweep.solvers.supervised.evidence import NOISE_RATIOS, evidence
 from tensorsweep.solvers.supervised.flat.spike_and_slab import spike_and_slab
 from tensorsweep.solvers.supervised.kronecker.posterior import posterior
 from tensorsweep.solvers.supervised.least_squares import LeastSquares
-from tensorsweep.solvers.supervised.stacking import stack_residuals
+from tensorsweep.solvers.supervised.stacking import stack_residuals, stack_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -269,3 +271,11 @@ def test_support_metrics_count_what_was_found():
 def test_a_shape_has_its_area(name, share):
     assert solid(name, (128, 128)).mean() == pytest.approx(share / 4, rel=0.03)
     assert solid(name, (2, 1, 3)).any()
+
+
+def test_stacking_is_sure_of_many_small_classes_that_it_tells_apart():
+    y = np.arange(100) % 20
+    scores = np.eye(20)[y] + 0.05 * np.random.default_rng(0).standard_normal((100, 20))
+    stack = stack_scores([scores], Design(scores, y))
+    shares = softmax(stack.weights[0] * scores + stack.intercept, axis=1)
+    assert 0.97 < shares[np.arange(100), y].mean() < 0.999

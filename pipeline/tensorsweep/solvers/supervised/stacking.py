@@ -61,8 +61,8 @@ def stack_scores(
     spread = stacked.std(axis=(1, 2))
     scales = 1 / np.where(spread > 0, spread, np.inf)
 
-    # Platt's targets, from Laplace's rule of succession, keep separable classes' scale finite.
-    own, doubt = np.eye(len(sizes))[design.y], 1 / (sizes[design.y, None] + 2)
+    # Laplace's rule of succession doubts each label, which keeps separable classes' scale finite.
+    own, doubt = np.eye(len(sizes))[design.y], 1 / (design.n + 2)
     targets = own * (1 - doubt) + (1 - own) * doubt / (len(sizes) - 1)
     targets = (targets if weights is None else targets * weights[:, None])[known]
     free = np.column_stack([np.ones(design.n), design.covariates * np.sqrt(design.n)])[known]
