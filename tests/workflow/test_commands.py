@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from tests.support import ROOT, Project, descendants, is_gone, toy, wait_for
@@ -70,14 +71,17 @@ def test_chaos_ends_with_the_results_of_an_undisturbed_run(project, tmp_path):
     rng = random.Random(0)
     for number in (signal.SIGKILL, signal.SIGINT, signal.SIGHUP):
         snakemake = project.start("tensorsweep", "run", "-c2")
-        for victim in ("tensorsweep-fit", "warm.parent"):
+        for _ in range(2):
             count = len(project.ledger().runs)
             wait_for(lambda count=count: len(project.ledger().runs) > count)
-            rng.choice(descendants(snakemake, victim)).kill()
+            rng.choice(descendants(snakemake, "tensorsweep-fit")).kill()
         family = descendants(snakemake, "")
         if number == signal.SIGKILL:
             rng.choice(descendants(snakemake, "steps sweep")).kill()
-        (os.killpg if number == signal.SIGINT else os.kill)(snakemake.pid, number)
+        elif number == signal.SIGHUP:
+            descendants(snakemake, "warm.parent")[0].kill()
+        with suppress(ProcessLookupError):  # it may have ended with what was killed
+            (os.killpg if number == signal.SIGINT else os.kill)(snakemake.pid, number)
         assert snakemake.wait(60) != 0
         wait_for(lambda family=family: all(map(is_gone, family)))
     kept = len(project.ledger().runs)

@@ -1,6 +1,7 @@
 """The docs' commands and configs, and the shipped configs, do what they say."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -95,7 +96,8 @@ def test_a_shipped_config_plans_and_fits_the_schema(file):
     )
 
     optional = {name for name, one in read_config(file).experiments.items() if one.optional}
-    for quick in (False, True):
+    needs_downloads = file.stem == "real-data" and "TENSORSWEEP_DATA" not in os.environ
+    for quick in (True,) if needs_downloads else (False, True):
         plan = make_plan(file, quick)
         assert {
             e.name.removesuffix("-quick") for e in plan.experiments if e.meta.skipped
