@@ -1,5 +1,6 @@
 """A user's folder, and the real commands run in it."""
 
+import inspect
 import json
 import os
 import shutil
@@ -132,3 +133,10 @@ class Project:
         for process in self.started:
             process.kill()
             process.wait()
+
+
+def sized(solver):
+    """A solver, told the model's size if it has no default, as the published ones are."""
+    sizes = {"rank": 2, "frame_rank": 2, "sparsity": 3}
+    needed = [k for k, p in inspect.signature(solver).parameters.items() if p.default is p.empty]
+    return solver(**{name: sizes[name] for name in needed})

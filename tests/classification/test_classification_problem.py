@@ -1,7 +1,6 @@
 """The synthetic source, the metrics and the protocol."""
 
 from functools import partial
-from inspect import signature
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from PIL import Image
 from pydantic import ValidationError
 from sklearn import metrics as peer
 from sklearn.dummy import DummyClassifier
+from tests.support import sized
 
 from tensorsweep.algebra.tensor import unfold
 from tensorsweep.errors import DivergedError, InfeasibleError, InputError
@@ -166,11 +166,7 @@ def test_predictions_of_nan_mark_the_run_as_diverged():
 @pytest.mark.parametrize("name", sorted(PROBLEM.solvers.keys() - {"covariates_only"}))
 def test_every_named_solver_classifies(name):
     instance = Synthetic(shape=[6, 5, 4], true_rank=1, n_samples=300).instance(Context())
-    solver = resolve(PROBLEM.solvers[name])
-    # As in their papers, the published solvers are told the model's size.
-    needed = {k for k, p in signature(solver).parameters.items() if p.default is p.empty}
-    sizes = {k: v for k, v in {"rank": 2, "sparsity": 4}.items() if k in needed}
-    score = run(partial(solver, **sizes), instance)
+    score = run(partial(sized, resolve(PROBLEM.solvers[name])), instance)
     assert score.metrics["cosine"] > 0.7
     assert score.metrics["accuracy"] > 0.75
     assert resolve(PROBLEM.pictures)({name: score.estimate()})

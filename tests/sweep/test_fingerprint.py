@@ -18,6 +18,24 @@ class Mine:
         from helpers.maths import double
         return double(1)
 """
+BUILT_FROM = {
+    "cp_svm_published": "cp_logistic_published",
+    "pgd_tucker_published": "tpgd_published",
+    "pgd_cp_published": "tpgd_published",
+    "tensor_glm": "cp_logistic",
+    "sedil_published": "sedil",
+    "bcd_published": "bcd",
+    "stark_published": "stark",
+    "tefdil_published": "bcd bcd_published",
+    "gradtensor": "bcd",
+    "khosvd": "ksvd_published",
+    "sukro": "stark",
+    "kronecker_dl": "bcd bcd_published",
+    "tspr": "gs hio",
+    "hio": "gs",
+}
+"""The solvers that run part of another's code, and so are stale when that is edited."""
+MEMBERS = ("sparse_tucker", "kronecker.ridge", "flat.lasso", "glm.classifiers", "flat.classifiers")
 
 
 @pytest.fixture
@@ -61,12 +79,19 @@ def test_a_re_export_leads_to_the_defining_module_alone(project):
 @pytest.mark.parametrize("name", problem_names())
 def test_no_run_depends_on_figures_or_on_a_sibling_solver(name):
     problem = find_problem(name)
-    solvers = [resolve(solver) for solver in problem.solvers.values()]
-    homes = {solver.__module__ for solver in solvers}
-    for solver in solvers:
-        assert homes & fingerprint([solver]).keys() == {solver.__module__}
+    home = {label: resolve(solver).__module__ for label, solver in problem.solvers.items()}
+    homes = set(home.values())
+    for label, solver in problem.solvers.items():
+        parts = {home[part] for part in BUILT_FROM.get(label, "").split() if part in home}
+        found = homes & fingerprint([resolve(solver)]).keys()
+        allowed = (
+            {module for module in homes if module.endswith(MEMBERS)} if label == "auto" else parts
+        )
+        assert home[label] in found
+        assert found - {home[label]} <= allowed, label
     data = fingerprint(map(resolve, [problem.protocol, *problem.sources.values()]))
-    assert not homes & data.keys()
+    # A permutation test fits the covariates.
+    assert homes & data.keys() <= {home.get("covariates_only")}
     assert resolve(problem.scorer).__module__ not in data
     assert not [key for key in data if "report" in key or re.search("problems.*pictures", key)]
     assert not [key for key in data if hasattr(sys.modules.get(key), "PROBLEM")]

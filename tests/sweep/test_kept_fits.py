@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
+from tests.support import sized
 
 from tensorsweep.problems.api import Context
 from tensorsweep.problems.registry import find_problem, resolve
@@ -64,7 +65,7 @@ def test_every_built_in_scores_the_same_from_its_kept_fit(name, solver):
     problem = find_problem(name)
     instance = resolve(next(iter(problem.sources.values())))(**SMALL[name]).instance(Context())
     kind, score = resolve(problem.solvers[solver]), resolve(problem.scorer)
-    fit = resolve(problem.protocol)().fit(kind(), instance.train)
+    fit = resolve(problem.protocol)().fit(sized(kind), instance.train)
     (back,) = decode(encode([fit], [], kind), kind, False)
     assert score(back, instance).metrics == score(fit, instance).metrics
 

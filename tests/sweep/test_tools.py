@@ -23,7 +23,8 @@ def test_validation_chooses_on_training_data_and_the_run_replays(project):
     assert results.estimate(replicate=1) is None
     _, arrays, *_ = find_run(project.folder / "sweep.yaml", "e", {"replicate": 2}).compute()
     assert arrays()["level"] == results.data.level[0, 2].item()
-    command = results.replay_command(solver="mean", replicate=1).split()[1:]
+    command = results.replay_command(solver="mean", replicate=1).split()
+    command = command[command.index("replay") :]
     assert project.cli(*command).count("(as recorded)") == 2
 
 
@@ -59,7 +60,7 @@ def test_prune_spares_the_previous_version_and_other_configs(project):
 
 def test_experiments_share_runs_and_a_typo_is_not_the_previous_version(project):
     slow = toy(solvers={"mean": {"sleep": 0.5}})
-    project.write(experiments={"e": slow | {"timeout": 0.1}, "patient": slow})
+    project.write(experiments={"e": slow, "hurried": slow | {"timeout": 0.1}})
     assert "Computed 1 run " in project.sweep()
     good = project.results().data.error.item()
     project.edit("toy.py", "values.mean()", "values.maen()")

@@ -1,6 +1,5 @@
 """The error of a fit in its coefficients and on new samples."""
 
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from tensorsweep.problems.splits import Samples, TestSets
 from tensorsweep.problems.supervised.conventions import check_recorded, checked_coefficients
 from tensorsweep.problems.supervised.fits import (
     affine_fit,
+    coefficients,
     mean_coefficients,
     recorded_fits,
     with_truth,
@@ -29,9 +29,13 @@ LINEAR_TOLERANCE = 1e-4
 def score(fitted: Any, instance: Instance) -> Score:
     truth = instance.truth
     if isinstance(truth, Truth):
-        coef = checked_coefficients(fitted, instance.train, _values, exact=True)
+        coef = coefficients(fitted, truth.coef.shape)
+        offsets = None if coef is None else _offsets(fitted, coef, truth)
+        if offsets is None:  # its coef_ may follow another convention
+            coef = checked_coefficients(fitted, instance.train, _values, exact=True)
+            offsets = None if coef is None else _offsets(fitted, coef, truth)
         arrays = {"truth": truth.coef} | ({} if coef is None else {"coef": coef})
-        metrics = synthetic_metrics(fitted, coef, truth)
+        metrics = _synthetic_metrics(fitted, coef, offsets, truth)
         return Score(metrics, lambda: {name: array.astype("f4") for name, array in arrays.items()})
     fits = recorded_fits(fitted, instance)
     check_recorded(fits, truth.samples, _values, exact=truth.coef is not None)
@@ -91,17 +95,18 @@ def prediction_metrics(mean_square: float, variance: float) -> dict[str, float]:
     return metrics | {"test_r2": 1 - mean_square / variance} if variance else metrics
 
 
-def synthetic_metrics(fitted: Any, coef: np.ndarray | None, truth: Truth) -> dict[str, float]:
+def _synthetic_metrics(
+    fitted: Any, coef: np.ndarray | None, offsets: np.ndarray | None, truth: Truth
+) -> dict[str, float]:
     """Test error in closed form for a linear predictor, and otherwise on fresh samples."""
-    metrics, offsets = {}, None
+    metrics = {}
     if coef is not None:
         error = coef - truth.coef
         metrics = coefficient_metrics(coef, truth.coef) | coef_coverage(fitted, truth.coef)
-        offsets = _offsets(fitted, coef, truth)
     if offsets is None:
         excess, power = _sampled_error(fitted, truth)
     else:
-        others = float(offsets[0] ** 2 + np.sum((offsets[1:] - 1) ** 2))
+        others = float(offsets[0] ** 2 + sum((gain - 1) ** 2 for gain in offsets[1:]))
         excess, power = truth.population.power(error) + others, truth.power
     return metrics | prediction_metrics(excess + truth.noise**2, power + truth.noise**2)
 
@@ -110,11 +115,10 @@ def _offsets(fitted: Any, coef: np.ndarray, truth: Truth) -> np.ndarray | None:
     """(b, *γ), if the solver predicts ⟨X, coef⟩ + ⟨z, γ⟩ + b. A plug-in has to show that."""
     if getattr(fitted.predict, "__func__", None) is LinearRegressor.predict:
         return np.r_[fitted.intercept_, fitted.covariate_coef_]
-    probes = deepcopy(truth.probes)
-    rest = predict_values(fitted, probes.X, probes.covariates) - inner_products(
-        truth.probes.X, coef
-    )
-    offsets, departure = affine_fit(rest, truth.probes.covariates)
+    X, Z = truth.probes.X, truth.probes.covariates
+    own = predict_values(fitted, X.copy(), None if Z is None else Z.copy())
+    rest = own - inner_products(X, coef)
+    offsets, departure = affine_fit(rest, Z)
     return offsets if departure <= LINEAR_TOLERANCE * truth.power**0.5 else None
 
 

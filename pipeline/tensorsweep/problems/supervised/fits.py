@@ -40,7 +40,9 @@ def mean_coefficients(fits: Sequence[Any], shape: Shape, models: int = 1) -> np.
 
 def affine_fit(values: np.ndarray, covariates: np.ndarray | None) -> tuple[np.ndarray, float]:
     """The intercept and the covariates' weights that fit `values`, and the residuals' range."""
-    columns = np.zeros((len(values), 0)) if covariates is None else covariates
+    if (columns := covariates) is None:
+        ranges = values.max(axis=0) - values.min(axis=0)
+        return values.sum(axis=0, keepdims=True) / len(values), float(ranges.max())
     centre, spread = columns.mean(axis=0), np.where(np.ptp(columns, axis=0), columns.std(axis=0), 1)
     slopes = (
         np.linalg.lstsq((columns - centre) / spread, values - values.mean(axis=0))[0].T / spread

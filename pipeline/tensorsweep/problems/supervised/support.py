@@ -9,9 +9,9 @@ from tensorsweep.problems.supervised.predictions import Predictions, auc
 
 def support_metrics(coef: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     """Nothing for a dense truth. The AUC needs no zeros in `coef`, so it suits every solver."""
-    true, found = truth.ravel() != 0, coef.ravel() != 0
-    if true.all() or not np.isfinite(coef).all():
+    if np.count_nonzero(truth) == truth.size or not np.isfinite(coef).all():
         return {}
+    true, found = truth.ravel() != 0, coef.ravel() != 0
     hits, sizes = float(np.sum(true & found)), np.abs(coef).ravel()
     area = auc([Predictions(true, found, np.column_stack([sizes, sizes]))])
     metrics = {"support_auc": area or 0.0, "support_recall": hits / true.sum()}

@@ -49,7 +49,8 @@ class History:
 
     def previous(self, index: Index) -> Run | None:
         versions = self.versions(index)
-        return versions[-1] if versions else None
+        assert self._experiment.options
+        return self._experiment.options.judged(versions[-1]) if versions else None
 
     def reason(self, index: Index, old: Run) -> str:
         """What differs between a run and its earlier version `old`."""

@@ -93,8 +93,9 @@ class RunOptions(Struct):
         if run.status is Status.TIMEOUT:
             return run
         message = f"it took longer than the timeout of {self.timeout:g} s"
-        key, batch = run.key, run.batch
-        return Run(*key, Status.TIMEOUT, self.timeout, message=message, batch=batch)
+        stopped = Run(*run.key, Status.TIMEOUT, self.timeout, message=message)
+        stopped.batch, stopped.inputs = run.batch, run.inputs
+        return stopped
 
     def lacking(self, run: Run) -> list[Scorer]:
         """What has yet to score a run."""
