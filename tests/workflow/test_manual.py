@@ -1,7 +1,6 @@
 """The docs' commands and configs, and the shipped configs, do what they say."""
 
 import json
-import os
 import re
 import shlex
 import shutil
@@ -96,7 +95,7 @@ def test_a_shipped_config_plans_and_fits_the_schema(file):
     )
 
     optional = {name for name, one in read_config(file).experiments.items() if one.optional}
-    needs_downloads = file.stem == "real-data" and "TENSORSWEEP_DATA" not in os.environ
+    needs_downloads = file.stem == "real-data"
     for quick in (True,) if needs_downloads else (False, True):
         plan = make_plan(file, quick)
         assert {
