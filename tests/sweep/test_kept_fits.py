@@ -59,7 +59,14 @@ def test_what_was_not_kept_is_never_mistaken_for_absent():
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("name", "solver"), [(name, k) for name in SMALL for k in find_problem(name).solvers]
+    ("name", "solver"),
+    [
+        (name, label)
+        for name in SMALL
+        for label, solver in find_problem(name).solvers.items()
+        # The published learners are slow on patches, and come up under `dictionary`.
+        if name != "denoising" or ".published." not in solver
+    ],
 )
 def test_every_built_in_scores_the_same_from_its_kept_fit(name, solver):
     problem = find_problem(name)
