@@ -28,6 +28,8 @@ rule all:
         reported=LAUNCH.reported,
         results=expand("results/{name}.zarr", name=LAUNCH.names),
         pages=expand("reports/{name}.html", name=LAUNCH.names),
+    output:
+        marker=touch(LAUNCH.passed),
     localrule: True
     log:
         "logs/verdict.log",

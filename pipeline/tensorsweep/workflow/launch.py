@@ -56,6 +56,7 @@ class Launch:
     swept: str
     aggregated: str
     reported: str
+    passed: str
     stale_results: list[str]
     stale_pages: list[str]
     is_complete: bool
@@ -102,6 +103,8 @@ def launch(config: Mapping[str, Any], files: Sequence[Path], main: bool) -> Laun
         result = Launch.read(state_folder(path, quick))
         for notice in result.notices:
             print(notice, file=sys.stderr)
+        if result.is_complete:
+            print("Reports: reports/index.html", file=sys.stderr)
         return result
 
 

@@ -83,6 +83,7 @@ def _prepare(plan: Plan, state: Path, quick: bool, live: bool, began: float) -> 
     aggregated, reported = state / "aggregated", state / "reported"
     valid[aggregated] = not results
     valid[reported] = not pages and (REPORTS / "index.html").exists()
+    valid[passed := state / "passed"] = all(valid.values()) and all(map(Path.is_file, valid))
     for marker in {*state.glob("*-*"), *valid}:
         if not valid.get(marker) and marker.is_file():
             marker.unlink()
@@ -95,6 +96,7 @@ def _prepare(plan: Plan, state: Path, quick: bool, live: bool, began: float) -> 
         swept=str(swept),
         aggregated=str(aggregated),
         reported=str(reported),
+        passed=str(passed),
         stale_results=results,
         stale_pages=pages,
         is_complete=all(marker.is_file() for marker in valid),

@@ -22,7 +22,8 @@ def first_copies(X: np.ndarray) -> np.ndarray:
     weights = rng.integers(2**63, size=len(places), dtype=np.uint64)
     sums = np.einsum("nk,k", _as(flat.take(places, 1), np.float32).view(np.uint32), weights)
     ordered = np.sort(sums)
-    alike = np.flatnonzero(np.isin(sums, ordered[1:][ordered[1:] == ordered[:-1]])).tolist()
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    alike = np.flatnonzero(np.isin(sums, repeated, kind="sort")).tolist()  # a table overflows
     for rows in _equal_rows(flat, alike, np.float32):
         rounded = any(np.array_equal(_as(flat[k], np.float32), flat[k], True) for k in rows)
         for same in [rows] if rounded else _equal_rows(flat, rows, np.float64):
