@@ -22,7 +22,24 @@ from tensorsweep.problems.phase_retrieval.pictures import pictures
 from tensorsweep.problems.phase_retrieval.protocol import PhaseRetrieval
 from tensorsweep.problems.phase_retrieval.recorded import Recorded
 from tensorsweep.problems.phase_retrieval.scoring import score
-from tensorsweep.solvers.phase_retrieval import RWF, TSPR, AltMinLowRaP
+from tensorsweep.solvers.phase_retrieval import (
+    HIO,
+    RWF,
+    TSPR,
+    TWF,
+    WF,
+    AltGDMin,
+    AltMinLowRaP,
+    AltMinPhase,
+    AltMinTrunc,
+    GerchbergSaxton,
+)
+from tensorsweep.solvers.published.phase_retrieval import (
+    AltGDMinPublished,
+    AltMinLowRaPPublished,
+    AltMinTruncPublished,
+    TSPRPublished,
+)
 
 PICTURES = photograph("astronaut")[40:200:10, 150:310:10].T / 255
 FOOTAGE = np.tensordot(1 + np.random.default_rng(0).random((10, 3)), PICTURES, 1).astype("F")
@@ -51,6 +68,47 @@ def test_footage_is_recovered_through_masks_that_all_frames_share(seed, error):
     fit = TSPR(rank=3, frame_rank=16).fit(A, A.amplitudes(FOOTAGE))
     assert fit.converged_
     assert error(fit, FOOTAGE) < 1e-3
+
+
+@pytest.mark.parametrize("solver", [AltMinLowRaP(3), AltMinTrunc(), AltGDMin(3)], ids=repr)
+def test_the_matrix_solvers_recover_it_too(solver, error):
+    A = fixed_masks(1)
+    assert solver.fit(A, A.amplitudes(FOOTAGE)).converged_
+    assert error(solver, FOOTAGE) < 1e-3
+
+
+ONE_START = [
+    *(kind(tol=2e-3) for kind in (RWF, TWF, WF, AltMinPhase)),
+    GerchbergSaxton(init="random", tol=2e-3),
+    AltMinLowRaPPublished(2, tol=0.1),
+    AltMinTruncPublished(2, tol=0.1),
+    AltGDMinPublished(2, max_iter=40, tol=0.1),
+    TSPRPublished(2, 12, cg_iter=5, tol=0.1),
+]
+
+
+@pytest.mark.parametrize("solver", ONE_START, ids=repr)
+def test_a_local_minimum_is_no_success(solver, error):
+    A, frames = fixed_masks(1).frames(slice(4)), FOOTAGE[:4]
+    with pytest.warns(ConvergenceWarning, match="local minimum"):
+        assert not solver.fit(A, A.amplitudes(frames)).converged_
+    assert error(solver, frames) > 0.5
+
+
+def test_nor_is_one_that_a_guess_led_to(normal):
+    A, guess = fixed_masks(1), normal(np.random.default_rng(0), (16, 16), "F")
+    with pytest.warns(ConvergenceWarning, match="local minimum"):
+        assert not TSPR(1, 16).fit(A, A.amplitudes(FOOTAGE), initial=guess).converged_
+
+
+@pytest.mark.parametrize("solver", [*ONE_START, HIO(), AltGDMin(1)], ids=repr)
+def test_the_misfit_that_noise_or_a_low_rank_leaves_is_no_local_minimum(solver, error):
+    A, frames = fixed_masks(1, 12).frames(slice(4)), FOOTAGE[:4]
+    y = A.amplitudes(frames)
+    y = abs(y + 0.3 * y.mean() * np.random.default_rng(0).standard_normal(y.shape, "f"))
+    assert solver.fit(A, y).converged_
+    assert solver.trace_[-1] > 0.03
+    assert error(solver, frames) < 0.35
 
 
 @pytest.mark.parametrize("measurement", ["complex", "cdp"])

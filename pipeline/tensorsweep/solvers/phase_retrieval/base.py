@@ -14,6 +14,7 @@ from tensorsweep.errors import DivergedError, InputError
 from tensorsweep.solvers.parameters import count, positive
 from tensorsweep.solvers.phase_retrieval.ambiguity import ambiguity
 from tensorsweep.solvers.phase_retrieval.convergence import Convergence, recording
+from tensorsweep.solvers.phase_retrieval.local_minima import refutation
 from tensorsweep.solvers.phase_retrieval.measurements import (
     Measurements,
     as_operator,
@@ -21,6 +22,7 @@ from tensorsweep.solvers.phase_retrieval.measurements import (
 )
 
 Solution = tuple[np.ndarray, Convergence]
+CONSTRAINTS = ("support", "real", "nonnegative")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -30,7 +32,8 @@ class PhaseRetrieval(BaseEstimator):
     `signal_` has the shape (frames, rows, cols) and the type of A, so real problems stay real.
     `trace_` holds Σ (y − |A*x|)² / Σ y² after each iteration, and `history_` the rows (seconds,
     that loss) of all runs of a low-rank fit. `converged_` is false, with a warning, if the fit was
-    still improving, or if the measurements cannot determine the signal.
+    still improving, if it is shown to be a local minimum, or if the measurements cannot determine
+    the signal.
 
     Parameters:
         max_iter: The most iterations of a fit.
@@ -57,8 +60,9 @@ class PhaseRetrieval(BaseEstimator):
         started = perf_counter()
         data, scale = check_measurements(A, y, guess)
         self.check_shape(data.shape)
+        rng = np.random.default_rng(self.random_state)
         with recording() as history:
-            x, convergence = self._solve(data, np.random.default_rng(self.random_state))
+            x, convergence = self._solve(data, rng)
         self.signal_ = np.ascontiguousarray(x * scale)
         if not np.isfinite(self.signal_).all():
             raise DivergedError("the estimate is no longer finite; check the scale of A and y")
@@ -70,6 +74,9 @@ class PhaseRetrieval(BaseEstimator):
         self.n_iter_, name = len(self.trace_), type(self).__name__
         doubt = data.y.any() and (self._ambiguity(data) or convergence.doubt)
         self.converged_ = convergence.converged and not doubt
+        if self.converged_ and (flaw := self._local_minimum(data, x, rng)):
+            self.converged_ = False
+            warnings.warn(f"{name} {flaw}", ConvergenceWarning, stacklevel=3)
         if not convergence.converged:
             message = f"{name} was still improving after {self.n_iter_} iterations"
             warnings.warn(f"{message}; raise max_iter or tol", ConvergenceWarning, stacklevel=3)
@@ -82,6 +89,17 @@ class PhaseRetrieval(BaseEstimator):
         """Why the measurements cannot determine a signal of the fitted model, or ""."""
         ranks = getattr(self, "ranks_", data.shape)
         return ambiguity(data, ranks, validated=bool(getattr(self, "chosen_", None)))
+
+    def _local_minimum(self, data: Measurements, x: np.ndarray, rng: np.random.Generator) -> str:
+        """What shows that x is a local minimum, or "". The worst frame is solved afresh."""
+        # Imported late, because HIO is a subclass.
+        from tensorsweep.solvers.phase_retrieval.framewise.hio import fresh_fits
+
+        z = data.operator.forward(x)
+        worst = int(data.misfits(z).argmax())
+        frame = data.frames(slice(worst, worst + 1))
+        constraints = {key: getattr(self, key) for key in CONSTRAINTS if hasattr(self, key)}
+        return refutation(frame, z[worst, None], fresh_fits(frame, rng, **constraints))
 
     def predict(self, A: Any) -> np.ndarray:
         """The amplitudes that A would measure of the estimate."""

@@ -65,6 +65,10 @@ class LowRank(PhaseRetrieval):
             x = correct(data, x, n_parameters, self.correction_iter)
         return x, convergence
 
+    def _local_minimum(self, data: Measurements, x: np.ndarray, rng: np.random.Generator) -> str:
+        """The fit has compared its own starts."""
+        return ""
+
     def _low_rank(
         self, data: Measurements, rng: np.random.Generator
     ) -> tuple[np.ndarray, Ranks, Convergence]:

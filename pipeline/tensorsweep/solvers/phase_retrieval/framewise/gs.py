@@ -34,7 +34,11 @@ class GerchbergSaxton(Constrained):
     def _iterates(
         self, data: Measurements, subspace: Subspace, rng: np.random.Generator
     ) -> Iterator[np.ndarray]:
-        x = self._start(data, subspace, rng)
+        return self._reduce(data, subspace, self._start(data, subspace, rng))
+
+    def _reduce(
+        self, data: Measurements, subspace: Subspace, x: np.ndarray
+    ) -> Iterator[np.ndarray]:
         while True:
             x = subspace.least_squares(data, data.y * phase(data.operator.forward(x)), x)
             x = x * self._allowed(x)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from tensorsweep.solvers.parameters import positive
 from tensorsweep.solvers.phase_retrieval.framewise.constrained import Subspace
 from tensorsweep.solvers.phase_retrieval.framewise.gs import GerchbergSaxton
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
+
+HIO_STEPS = 150  # With three masks, it has found the image from noise well before then.
+SETTLING_STEPS = 30  # Of error reduction, which removes what the feedback leaves in noise.
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -47,3 +52,13 @@ class HIO(GerchbergSaxton):
             image = np.where(allowed, output, fed_back)
             z = z - self.beta * measured + data.operator.forward(image - fed_back)
             yield output * allowed
+
+
+def fresh_fits(
+    data: Measurements, rng: np.random.Generator, **constraints: Any
+) -> Iterator[np.ndarray]:
+    """Fits by HIO and then error reduction, from a flat image and from random ones."""
+    for init in ("flat", "random", "random"):
+        solver = HIO(init=init, max_iter=HIO_STEPS, **constraints)
+        steps = solver._reduce(data, solver._subspace(data.shape), solver._solve(data, rng)[0])
+        yield next(islice(steps, SETTLING_STEPS, None))

@@ -42,6 +42,10 @@ class PhaseLift(Constrained):
                 "give a smaller size or a support"
             )
 
+    def _local_minimum(self, data: Measurements, x: np.ndarray, rng: np.random.Generator) -> str:
+        """A convex problem has none."""
+        return ""
+
     def _iterates(
         self, data: Measurements, subspace: Subspace, rng: np.random.Generator
     ) -> Iterator[np.ndarray]:

@@ -1,26 +1,28 @@
 """Tucker-structured phase retrieval."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from math import prod
 from typing import Any, Self
 
 import numpy as np
 
-from tensorsweep.algebra.tucker_manifold import TuckerTensor
+from tensorsweep.algebra.tucker_manifold import TuckerTensor, attainable
 from tensorsweep.solvers.parameters import is_auto, per_mode
 from tensorsweep.solvers.phase_retrieval.convergence import Convergence, best_of_starts
+from tensorsweep.solvers.phase_retrieval.local_minima import refutation
 from tensorsweep.solvers.phase_retrieval.low_rank import LowRank
 from tensorsweep.solvers.phase_retrieval.measurements import Iterate, Measurements
-from tensorsweep.solvers.phase_retrieval.reduced import POOR_FIT
-from tensorsweep.solvers.phase_retrieval.tucker.growth import STAGE_TOL, grow, minimise
-from tensorsweep.solvers.phase_retrieval.tucker.rank_search import RankSearch
-from tensorsweep.solvers.phase_retrieval.tucker.starts import (
+from tensorsweep.solvers.phase_retrieval.reduced import POOR_FIT, poorly_fitted
+from tensorsweep.solvers.phase_retrieval.starts import (
     START_RANK,
     confirmed_fit,
     pooled_starts,
     repeats_designs,
     varied_starts,
 )
+from tensorsweep.solvers.phase_retrieval.tucker.growth import STAGE_TOL, grow, minimise
+from tensorsweep.solvers.phase_retrieval.tucker.rank_search import RankSearch
 from tensorsweep.solvers.search import Ranks
 
 
@@ -45,6 +47,10 @@ class TSPR(LowRank):
     def fit(self, A: Any, y: Any, initial: Any = None) -> Self:
         """As for any solver. `initial` is a guess at the frames, or one image for all of them."""
         return self._fit(A, y, initial)
+
+    def _local_minimum(self, data: Measurements, x: np.ndarray, rng: np.random.Generator) -> str:
+        """A fit from a guess has had no other start to compare with."""
+        return "" if data.guess is None else low_rank_refutation(data, x, self.ranks_, rng)
 
     def _given_ranks(self, shape: tuple[int, ...]) -> list[int | None]:
         rank = None if is_auto(self.rank) else int(self.rank)
@@ -77,7 +83,8 @@ class TSPR(LowRank):
             point = TuckerTensor.nearest(data.guess, ranks)
             return minimise(data, point, convergence, self.max_iter, self.tol), convergence
         if repeats_designs(data):
-            return confirmed_fit(data, varied_starts(data, ranks[0], rng), solve, self.max_iter)
+            starts = varied_starts(data, ranks[0], rng)
+            return confirmed_fit(data, starts, solve, self.max_iter, prod(attainable(ranks)[1:]))
         return best_of_starts(data, pooled_starts(data, ranks[0], rng), solve, self.max_iter)
 
     def _fit_validated(
@@ -108,3 +115,17 @@ class TSPR(LowRank):
         convergence, tol = Convergence(data.rounding_loss, self.max_iter), max(self.tol, STAGE_TOL)
         convergence.doubt = doubt
         return minimise(data, best.model.model, convergence, self.max_iter, tol), convergence
+
+
+def low_rank_refutation(
+    data: Measurements, x: np.ndarray, ranks: Ranks, rng: np.random.Generator
+) -> str:
+    """What TSPR's own starts show of a fit x at these ranks that had only one start."""
+    z = data.operator.forward(x)
+
+    def rivals() -> Iterator[np.ndarray]:
+        # With sampling vectors of their own, frames in a local minimum fit badly.
+        if repeats_designs(data) or len(poorly_fitted(data.y, z)):
+            yield TSPR()._fit_at(replace(data, guess=None), ranks, rng)[0].model.full
+
+    return refutation(data, z, rivals())

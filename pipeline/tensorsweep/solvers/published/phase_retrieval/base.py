@@ -12,6 +12,7 @@ from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval, Solution
 from tensorsweep.solvers.phase_retrieval.convergence import WINDOW, Convergence
 from tensorsweep.solvers.phase_retrieval.flow import flow, reshaped_gradient, rwf_step
 from tensorsweep.solvers.phase_retrieval.measurements import Measurements
+from tensorsweep.solvers.phase_retrieval.tucker.tspr import low_rank_refutation
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -62,6 +63,9 @@ class PublishedLowRank(PhaseRetrieval):
         if self.correction == "rwf":
             x = flow(data, x, reshaped_gradient, rwf_step(data), self.correction_iter, 0)[0]
         return x, Convergence(data.rounding_loss, self.max_iter, trace, settled)
+
+    def _local_minimum(self, data: Measurements, x: np.ndarray, rng: np.random.Generator) -> str:
+        return low_rank_refutation(data, x, self.ranks_, rng)
 
     def _ranks(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         return (self.rank, *shape[1:])

@@ -1,22 +1,18 @@
-"""Where TSPR starts, and how it knows that a start led to the signal."""
+"""Where our low-rank solvers start, and how they know that a start led to the signal."""
 
 from collections.abc import Callable, Iterable, Iterator
-from math import prod
 
 import numpy as np
 
-from tensorsweep.algebra.operators.base import energies, phase
 from tensorsweep.solvers.phase_retrieval.convergence import SOLVED, Convergence
-from tensorsweep.solvers.phase_retrieval.framewise.hio import HIO
+from tensorsweep.solvers.phase_retrieval.framewise.hio import HIO, HIO_STEPS
+from tensorsweep.solvers.phase_retrieval.local_minima import FAR_WORSE, SAME_SIGNAL, distance
 from tensorsweep.solvers.phase_retrieval.measurements import Iterate, Measurements
 from tensorsweep.solvers.phase_retrieval.reduced import RWF_STEPS, ReducedProblem
 from tensorsweep.solvers.phase_retrieval.spectral import bounded_weights, shared_start
 
 START_RANK = 4  # Of a start while the rank is unknown; a spectral start finds few more.
 START_STEPS = 10  # Lanczos steps; few are needed, since the first stage refits the start.
-HIO_STEPS = 150  # With three masks, it has found the image from noise well before then.
-SAME_SIGNAL = 0.2  # A relative distance. Fits in different local minima are about 1 apart.
-FAR_WORSE = 10  # Local minima differ in loss by less than this ratio among themselves.
 
 
 def repeats_designs(data: Measurements) -> bool:
@@ -49,11 +45,13 @@ def confirmed_fit(
     starts: Iterable[np.ndarray],
     solve: Callable[[np.ndarray, Convergence], Iterate],
     max_iter: int,
+    pixels: int,
 ) -> tuple[Iterate, Convergence]:
     """The run of `solve` with the least loss, once another agrees with it or all are far worse.
 
     With repeated designs a local minimum can fit the amplitudes to a tenth, as noise might, so the
     loss alone cannot tell it from the signal. If the starts run out, the fit is marked as doubtful.
+    `pixels` is the number of unknowns in one image of the model.
     """
     runs: list[tuple[Iterate, Convergence]] = []
     for start in starts:
@@ -62,14 +60,14 @@ def confirmed_fit(
         best, *others = (fit for fit, _ in sorted(runs, key=lambda run: run[0].loss))
         stands_out = best.loss <= SOLVED or bool(others and others[0].loss > FAR_WORSE * best.loss)
         # With fewer measurements than one image has real unknowns, wrong signals can fit exactly.
-        unknowns = prod(best.model.core.shape[1:]) * (2 if data.is_complex else 1)
-        agreed = any(_distance(best, other) < SAME_SIGNAL for other in others)
+        unknowns = pixels * (2 if data.is_complex else 1)
+        agreed = any(distance(_frames(best), _frames(other)) < SAME_SIGNAL for other in others)
         if agreed or (stands_out and data.y.shape[1] >= unknowns):
             return min(runs, key=lambda run: run[0].loss)
     fit, convergence = min(runs, key=lambda run: run[0].loss)
     convergence.doubt = (
         f"{len(runs)} starts ended at different signals with similar misfits. Measure more, or "
-        "give an initial guess"
+        "give TSPR an initial guess"
     )
     return fit, convergence
 
@@ -79,8 +77,5 @@ def _within(data: Measurements, basis: np.ndarray) -> np.ndarray:
     return reduced.frames(reduced.flow(reduced.start(), RWF_STEPS, 1.0))
 
 
-def _distance(fit: Iterate, other: Iterate) -> float:
-    """Relative to the first, and up to each frame's phase."""
-    x, y = (one.model.full.reshape(len(one.z), -1) for one in (fit, other))
-    gap = energies(x - y * phase(np.vecdot(y, x))[:, None]).sum()
-    return float(np.sqrt(gap / (energies(x).sum() or 1)))
+def _frames(fit: Iterate) -> np.ndarray:
+    return fit.model if isinstance(fit.model, np.ndarray) else fit.model.full
