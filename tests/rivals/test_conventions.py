@@ -137,17 +137,91 @@ class Logit(Regression):
     def fit(self, X, y):
         assert set(y) == {0, 1}
         self.w = np.linalg.lstsq(flat(X), 8 * y - 4)[0]
+class Recoding(Regression):
+    def fit(self, X, y): self.w = np.linalg.lstsq(flat(X), 2 * y - 1)[0]
+class Descent(Regression):
+    recode = staticmethod(lambda y: y)
+    def fit(self, X, y):
+        A, self.w = flat(X), np.zeros(X[0].size + 1)
+        for _ in range(20):
+            self.w += A.T @ (self.recode(y) - 1 / (1 + np.exp(-A @ self.w))) / len(y)
+class EitherDescent(Descent):
+    recode = staticmethod(lambda y: y > 0)
+class Counted(Regression):
+    labels = []
+    def fit(self, X, y):
+        Counted.labels.append(y.min())
+        super().fit(X, y)
+        self.chosen_ = {"labels": Counted.labels}
+class Signs(Counted):
+    def predict(self, X): return np.sign(flat(X) @ self.w)
 class Broken(Regression):
     def fit(self, X, y): raise ValueError(f"least {y.min():g}")
 """
 
 
 def test_a_classifier_written_for_0_and_1_scores_as_one_for_signs(fit):
-    names = ["Regression", "Threshold", "Probability", "Indexing", "Logit", "Broken"]
+    names = ["Regression", "Threshold", "Probability", "Indexing", "Logit", "Recoding", "Broken"]
     signs, *binary, broken = runs(fit, CLASSES, [f"own.py:{k}" for k in names], own_py=LABELS)
     assert signs.metrics["accuracy"] > 0.85
-    assert [run.metrics["accuracy"] for run in binary] == [signs.metrics["accuracy"]] * 4
+    assert [run.metrics["accuracy"] for run in binary] == [signs.metrics["accuracy"]] * 5
     assert "least -1" in broken.message
+    descent, either = runs(fit, CLASSES, ["own.py:Descent", "own.py:EitherDescent"])
+    assert descent.metrics == either.metrics
+
+
+@pytest.mark.parametrize("cut", [0, 1.2])
+def test_a_classifier_for_signs_keeps_them_even_on_unequal_classes(fit, cut):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 2, 3))
+    np.savez("study.npz", X=X, y=X[:, 0, 1] + rng.normal(size=400) > cut)
+    data = {"source": "file"} | {k: {"path": "study.npz", "key": k} for k in ("X", "y")}
+    data["x"] = data.pop("X")
+    experiment = {"problem": "classification", "data": data}
+    once, signs = runs(fit, experiment, ["own.py:Counted", "own.py:Signs"], own_py=LABELS)
+    assert once.chosen["labels"] == [-1] and set(signs.chosen["labels"]) == {-1}
+
+
+CLASS_ORDERS = """
+import numpy as np
+from scipy.special import softmax
+class Model:
+    def __init__(self, order="C", show="rows"):
+        self.order, self.show = order, show
+    def flat(self, X):
+        return X.reshape(len(X), -1, order=self.order)
+    def fit(self, X, y):
+        w = self.w = np.linalg.lstsq(self.flat(X), np.eye(3)[y])[0]
+        self.coef_ = {"rows": w.T, "columns": w, "mixed": w.T[[1, 2, 0]]}[self.show]
+    def predict_proba(self, X):
+        return softmax(4 * self.flat(X) @ self.w, axis=1)
+    def predict(self, X):
+        return self.predict_proba(X).argmax(1)
+"""
+
+
+def test_the_coef_of_several_classes_is_checked_too(fit):
+    X = np.random.default_rng(0).normal(size=(200, 2, 4, 3))
+    np.savez("study.npz", x=X, y=X[:, 1, 2].argmax(1))
+    data = {"source": "file"} | {k: {"path": "study.npz", "key": k} for k in "xy"}
+    styles = [("C", "rows"), ("F", "rows"), ("C", "columns"), ("F", "columns"), ("C", "mixed")]
+    uses = [{"use": "own.py:Model", "order": order, "show": show} for order, show in styles]
+    uses += [{"use": "orders.py:Model", "order": "F"}]
+    uses += [{"use": "sklearn.linear_model:LogisticRegression"}]
+    experiment = {"problem": "classification", "data": data}
+    experiment["solvers"] = {f"solver{k}": use for k, use in enumerate(uses)}
+    right, *others, mixed, one_against_rest, logistic = fit(
+        experiment, own_py=CLASS_ORDERS, orders_py=ORDERS
+    )
+    assert right.run.message == logistic.run.message == ""
+    for one in [right, one_against_rest, logistic]:
+        peaks = [np.unravel_index(c.argmax(), c.shape) for c in one.estimate()["class_coef"]]
+        assert peaks == [(1, 2, 0), (1, 2, 1), (1, 2, 2)]
+    for one in others:
+        assert "was read that way" in one.run.message
+        expected = right.estimate()["class_coef"]
+        np.testing.assert_allclose(one.estimate()["class_coef"], expected, atol=1e-6)
+    assert "class_coef" not in mixed.estimate() and "neither scored" in mixed.run.message
 
 
 @pytest.mark.parametrize("problem", ["regression", "classification"])

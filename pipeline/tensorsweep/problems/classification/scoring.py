@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,8 @@ def score(fitted: Any, instance: Instance) -> Score:
         instance = replace(instance, truth=truth)
     fits = recorded_fits(fitted, instance)
     score = _on_test_sets(fits, instance)
-    if len(truth.classes) > 2:
+    if (n_classes := len(truth.classes)) > 2:
+        check_recorded(fits, truth.samples, partial(_scores, n_classes), False, n_classes)
         return score
     check_recorded(fits, truth.samples, _positive_scores, exact=False)
     if truth.coef is None:
@@ -54,8 +56,12 @@ def score(fitted: Any, instance: Instance) -> Score:
     return replace(score, estimate=lambda: {**score.estimate(), **scaled})
 
 
+def _scores(n_classes: int, fit: Any, samples: Samples) -> np.ndarray:
+    return predict_classes(fit, samples, n_classes).scores
+
+
 def _positive_scores(fit: Any, samples: Samples) -> np.ndarray:
-    return predict_classes(fit, samples, 2).scores[:, 1]
+    return _scores(2, fit, samples)[:, 1]
 
 
 def _direction(coef: np.ndarray, truth: np.ndarray) -> dict[str, float]:

@@ -1,7 +1,8 @@
 """Check a plug-in's `coef_` against what it predicts: it may follow a convention of its own."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -22,23 +23,24 @@ LEAST_CONCORDANCE = 0.95
 
 
 def checked_coefficients(
-    fit: Any, samples: Samples, outputs: Outputs, exact: bool = False
+    fit: Any, samples: Samples, outputs: Outputs, exact: bool = False, models: int = 1
 ) -> np.ndarray | None:
     """`coef_` in the layout that explains the fit's `outputs`; None, with a warning, if none.
 
-    With `exact`, it must give the outputs themselves and not only their order.
+    With `exact`, it must give the outputs themselves and not only their order. Several `models`,
+    one for each class, have a column of outputs each.
     """
     shape, given = samples.X.shape[1:], getattr(fit, "coef_", None)
-    own = coefficients(fit, shape)
+    own = coefficients(fit, shape, models)
     if given is None or _is_built_in(fit):
         return own
     given = np.asarray(given, np.float64).squeeze()
     layouts = {} if own is None else {"": own}
-    if own is not None or given.T.shape == tuple(size for size in shape if size > 1):
-        layouts["transposed or in Fortran order"] = given.reshape(-1).reshape(shape, order="F")
-        layouts["reshaped in Fortran order"] = given.reshape(-1, order="F").reshape(shape)
+    for name, coef in _other_layouts(given, shape, models):
+        layouts.setdefault(name, coef)
     if not layouts:
-        return _left_out(f"has the shape {given.shape}, and a sample has {shape}")
+        each = f", for each of {models} classes" * (models > 1)
+        return _left_out(f"has the shape {given.shape}, and a sample has {shape}{each}")
     if own is not None and not np.isfinite(own).all():
         return own  # the fit has diverged
     rows = np.arange(0, len(samples), max(len(samples) // PROBES, 1))[:PROBES]
@@ -47,9 +49,10 @@ def checked_coefficients(
         fit, covariates = inner.solver, None  # the adjustment may give its scores no weight
     held = None if covariates is None else covariates[np.zeros_like(rows)]
     values = outputs(fit, Samples(samples.X[rows], samples.y[rows], covariates=held))
+    values = values.reshape(len(rows), -1)
     for agrees in (_is_linear, *[_is_monotone] * (not exact)):
         for name, coef in layouts.items():
-            if agrees(flat @ coef.ravel(), values):
+            if _explains(flat @ coef.reshape(models, -1).T, values, agrees):
                 if name:
                     _warn(f"is {name}, as its predictions show, and was read that way")
                 return coef
@@ -57,14 +60,49 @@ def checked_coefficients(
 
 
 def check_recorded(
-    fits: list[Recorded],
-    samples: Samples,
-    outputs: Outputs,
-    exact: bool,
+    fits: list[Recorded], samples: Samples, outputs: Outputs, exact: bool, models: int = 1
 ) -> None:
     """From now on, let each fit show its checked coefficients."""
     for fit in fits:
-        vars(fit)["coef_"] = checked_coefficients(fit, samples, outputs, exact)
+        vars(fit)["coef_"] = checked_coefficients(fit, samples, outputs, exact, models)
+
+
+def _other_layouts(
+    given: np.ndarray, shape: tuple[int, ...], models: int
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each way to read `given` other than the documented one."""
+    sizes = tuple(size for size in shape if size > 1)
+    stacks = {"": given[None]}
+    if models > 1:
+        given = np.atleast_1d(given)
+        stacks = {"": given, "by class along its last axis": np.moveaxis(given, -1, 0)}
+    for axis, stack in stacks.items():
+        each = stack.shape[1:]
+        if stack.shape[:1] != (models,) or each not in (sizes, sizes[::-1], (prod(shape),)):
+            continue
+        readings = {
+            "": [one.reshape(shape) for one in stack] * (each != sizes[::-1] or each == sizes),
+            "transposed or in Fortran order": [o.ravel().reshape(shape, order="F") for o in stack],
+            "reshaped in Fortran order": [one.ravel("F").reshape(shape) for one in stack],
+        }
+        for order, coefs in readings.items():
+            if coefs:
+                name = " and ".join(filter(None, (axis, order)))
+                yield name, np.stack(coefs) if models > 1 else coefs[0]
+
+
+def _explains(
+    linear: np.ndarray, values: np.ndarray, agrees: Callable[[np.ndarray, np.ndarray], bool]
+) -> bool:
+    """Class by class, or in the odds of neighbouring classes, from which a softmax cancels."""
+    if linear.shape != values.shape:
+        return False
+    if all(map(agrees, linear.T, values.T)):
+        return True
+    if linear.shape[1] == 1 or values.min() < 0:
+        return False
+    logarithms = np.log(np.maximum(values, np.finfo(float).tiny))
+    return all(map(agrees, np.diff(linear).T, np.diff(logarithms).T))
 
 
 def _is_linear(linear: np.ndarray, values: np.ndarray) -> bool:

@@ -12,54 +12,104 @@ from tensorsweep.sweep.adapters.servers.python_objects import Around
 from tensorsweep.sweep.execution.fitting.stopwatch import discount, reading, untimed
 
 PROBES = 64
-"""Training samples of each class on which a fit shows whether it tells the classes apart."""
+"""Training samples of each class on which a fit shows how it treats the classes."""
 WORST_VARIANCE = 0.25
 """No fit of labels 0 and 1 on their own scale has a larger mean squared error."""
+LEAN = 0.1
+"""A shift of the outputs by less than this share of the gap between the classes does no harm."""
+ERRORS = 3
+"""Nor does one within this many standard errors say anything."""
 
 
 class _Attempt(NamedTuple):
-    separates: bool
+    positives: np.ndarray
+    negatives: np.ndarray
+    """The outputs on each class's probes, measured from the cut; NaN if the fit failed."""
     state: dict[str, Any]
     failure: Exception | None
     warned: list[warnings.WarningMessage]
     time: np.ndarray
 
+    @property
+    def separates(self) -> bool:
+        values = np.r_[self.positives, self.negatives]
+        return bool(self.negatives.size and values.min() < 0 < values.max())
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.positives > 0) + np.mean(self.negatives <= 0)) / 2
+
+    @property
+    def middle(self) -> float:
+        return float(self.positives.mean() + self.negatives.mean()) / 2
+
+    @property
+    def gap(self) -> float:
+        return float(self.positives.mean() - self.negatives.mean())
+
+    @property
+    def error(self) -> float:
+        """The standard error of `gap`, which is twice that of `middle`."""
+        return float(np.sqrt(sum(v.var() / len(v) for v in (self.positives, self.negatives))))
+
+    def is_small(self, shift: float) -> bool:
+        return abs(shift) <= LEAN * abs(self.gap) + ERRORS * self.error / 2
+
+    def is_centred(self, mean_label: float) -> bool:
+        """Whether it has learnt something, and centres on zero or, as a regression, on y."""
+        overall = self.middle + mean_label * self.gap / 2
+        is_placed = self.is_small(self.middle) or self.is_small(overall - mean_label)
+        return is_placed and self.gap > self.error
+
 
 def _fit(solver: Any, fit: Any, X: np.ndarray, y: np.ndarray, **options: Any) -> Any:
-    """Fit to ±1. If that fails or puts every sample on one side, try 0 and 1 from the same start.
+    """Fit to ±1, and to 0 and 1 instead if that is what the solver turns out to expect.
 
-    The second fit counts only if it tells the samples apart. Only the fit that counts is timed.
+    A solver for ±1 treats the classes alike, so swapping the labels mirrors its outputs. That is
+    tried only after a suspect fit. All fits have the same start, and only the one kept is timed.
     """
     with untimed:
         start, streams = dict(vars(solver)), (random.getstate(), np.random.get_state())  # noqa: NPY002
-        rows = np.concatenate([np.flatnonzero(side)[:PROBES] for side in (y > 0, y < 0)])
-        probes, signs = X[rows], y.copy()
+        sides = [np.flatnonzero(side) for side in (y > 0, y < 0)]
+        positives, negatives = (side[:: len(side) // PROBES + 1] for side in sides)
+        rows, signs = np.r_[positives, negatives], y.copy()
+        probes = X[rows]
         covariates = options["covariates"][rows] if "covariates" in options else None
+    attempts: list[_Attempt] = []
 
     def attempt(labels: np.ndarray) -> _Attempt:
-        began, failure, separates, expected = reading(), None, False, labels[rows]
+        if attempts:
+            with untimed:
+                solver.__dict__ = dict(start)
+                random.setstate(streams[0])
+                np.random.set_state(streams[1])  # noqa: NPY002
+        began, failure, expected = reading(), None, labels[rows]
+        values = np.full(len(rows), np.nan)
         with warnings.catch_warnings(record=True) as caught:
             try:
                 fit(X.view(), labels, **options)
                 fitted = reading()  # the clock runs on, so that a timeout can end a hang
-                separates = _separates(solver, probes.copy(), expected, covariates)
+                values = _outputs(solver, probes.copy(), expected, covariates)
                 discount(reading() - fitted)
             except (InfeasibleError, ForeignCrashError, MemoryError):
                 raise
             except Exception as error:
                 failure = error
-        return _Attempt(separates, dict(vars(solver)), failure, caught, reading() - began)
+        outputs = values[: len(positives)], values[len(positives) :]
+        attempts.append(_Attempt(*outputs, dict(vars(solver)), failure, caught, reading() - began))
+        return attempts[-1]
 
     kept = attempt(y)
-    if not kept.separates:
-        with untimed:
-            solver.__dict__ = start
-            random.setstate(streams[0])
-            np.random.set_state(streams[1])  # noqa: NPY002
+    with np.errstate(all="ignore"):
+        is_sound = kept.separates and kept.is_centred(float(signs.mean()))
+    if not is_sound and not (kept.separates and _mirror(kept, attempt(-signs))):
         other = attempt((signs > 0).astype(int))
-        kept, dropped = (other, kept) if other.separates else (kept, other)
-        solver.__dict__ = kept.state
-        discount(dropped.time)
+        if other.separates and not (kept.separates and other.accuracy < kept.accuracy):
+            kept = other
+    solver.__dict__ = kept.state
+    for dropped in attempts:
+        if dropped is not kept:
+            discount(dropped.time)
     for warning in kept.warned:
         warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
     if kept.failure:
@@ -67,8 +117,12 @@ def _fit(solver: Any, fit: Any, X: np.ndarray, y: np.ndarray, **options: Any) ->
     return solver
 
 
-def _separates(solver: Any, X: np.ndarray, labels: np.ndarray, covariates: Any) -> bool:
-    """Whether its predictions fall on both sides. After labels of 0 and 1, also find the cut."""
+def _mirror(one: _Attempt, swapped: _Attempt) -> bool:
+    return one.is_small((one.middle + swapped.middle) / 2) and one.is_small(one.gap + swapped.gap)
+
+
+def _outputs(solver: Any, X: np.ndarray, labels: np.ndarray, covariates: Any) -> np.ndarray:
+    """Its predictions, measured from the cut. After labels of 0 and 1, that has to be found."""
     from tensorsweep.solvers.supervised.estimator import with_covariates  # imports scikit-learn
 
     values = np.asarray(with_covariates(solver.predict, X, covariates), float).ravel()
@@ -78,7 +132,7 @@ def _separates(solver: Any, X: np.ndarray, labels: np.ndarray, covariates: Any) 
         is_on_scale = is_bounded or np.mean((values - labels) ** 2) <= WORST_VARIANCE
         solver._cut = 0.5 * is_on_scale
         values = values - solver._cut
-    return bool(values.min() < 0 < values.max())
+    return values
 
 
 def _predict(solver: Any, predict: Any, X: np.ndarray, **options: Any) -> Any:
