@@ -257,3 +257,69 @@ def test_an_unconverged_run_keeps_its_solvers_reason():
     solvers = {"a": {"use": "cp_logistic", "rank": 1, "max_iter": 1}}
     results = study(1, (Y > 0).astype(int), "classification", {"solvers": solvers})
     assert "raise max_iter" in results.details["message"].item()
+
+
+OWN_SOURCE = """
+import numpy as np
+from tensorsweep.data.files import DataFile
+from tensorsweep.problems.api import Instance, Layout, Source
+from tensorsweep.problems.splits import Samples, Subsets, TestSets
+class Own(Source):
+    fresh: str = ""
+    used: int = 120
+    standardise: bool = False
+    split: str = "random"
+    file: DataFile | None = None
+    declared: str | None = None
+    def layout(self, context):
+        return Layout((2, 5), sampling=self.declared)
+    def instance(self, context):
+        rng, same = context.rng("split"), np.random.default_rng(0)
+        X = (rng if "X" in self.fresh else same).normal(size=(120, 2, 5))
+        y = X.sum((1, 2)) + (rng if "y" in self.fresh else same).normal(size=120)
+        rows = np.arange(120) if self.split == "given" else rng.permutation(120)[: self.used]
+        test, train = np.split(rows, [self.used // 4])
+        if self.standardise:
+            X = (X - X[train].mean(0)) / X[train].std(0)
+        if self.split == "k_fold":
+            every, tests = Samples(X, y), np.split(rows, 5)
+            trains = Subsets(every, [np.setdiff1d(rows, test) for test in tests])
+            return Instance(trains, TestSets(every, tests), pooled=True)
+        tests = TestSets(Samples(X[test], y[test]), [np.arange(len(test))])
+        return Instance(Samples(X[train], y[train]), tests)
+"""
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        ({}, ("splits", 1 / 3)),
+        ({"used": 40}, ("splits", 1 / 3)),
+        ({"standardise": True}, ("splits", 1 / 3)),
+        ({"used": 40, "standardise": True, "file": "large.npy"}, ("splits", 1 / 3)),
+        ({"split": "k_fold"}, ("folds", 1 / 4)),
+        ({"split": "given"}, ("fixed", 1 / 3)),
+        ({"fresh": "Xy"}, None),
+        ({"fresh": "y"}, None),
+        ({"fresh": "Xy", "file": "small.npy"}, None),
+        ({"declared": "draws"}, None),
+    ],
+)
+def test_a_users_source_that_reuses_its_samples_counts_as_one_dataset(data, expected):
+    Path("own.py").write_text(OWN_SOURCE)
+    np.save("large.npy", X), np.save("small.npy", X[0])
+    solvers = {k: {"use": f"{SOLVER}:RowRidge", "row": i} for i, k in enumerate("ab")}
+    experiment = {"problem": "regression", "data": {"source": "own.py:Own"} | data}
+    experiment |= {"solvers": solvers, "replicates": 10}
+    Path("study.yaml").write_text(json.dumps({"experiments": {"e": experiment}}))
+    results = run_in_process(Path("study.yaml"))
+    if expected is None:
+        assert "run sampling" not in results.details
+        return
+    found = [results.details[name].values.flat[0] for name in ("run sampling", "test ratio")]
+    assert found == [expected[0], pytest.approx(expected[1], abs=1e-4)]
+    width = half_width(results.compare("a", "b", "test_r2"))
+    assert np.isnan(width) == (expected[0] == "fixed")
+    if expected[0] == "splits":
+        differences = np.diff(results.data["test_r2"].values, axis=0)[0]
+        assert width == pytest.approx(corrected(differences, 1 / 3), rel=1e-3)

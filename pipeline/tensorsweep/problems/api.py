@@ -55,8 +55,9 @@ class Layout:
     """Peak memory to build the instance and fit a built-in solver to it."""
     notes: tuple[str, ...] = ()
     """What the user should hear about the data: masked entries, subjects left out, credit."""
-    sampling: Literal["draws", "splits", "folds", "fixed"] = "draws"
-    """What a replicate is: new data, a split of one dataset, its k folds, or the same again."""
+    sampling: Literal["draws", "splits", "folds", "fixed"] | None = None
+    """What a replicate is: new data, a split of one dataset, its k folds, or the same again.
+    If a user's source does not say, its replicates' samples are compared to find out."""
     test_ratio: float = 0.0
     """Test samples for each of the others. Intervals allow for the overlap that it implies."""
 

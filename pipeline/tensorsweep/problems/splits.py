@@ -56,8 +56,8 @@ class TestSets(Subsets):
 
     classes: tuple[str, ...] = ()
     """The name of each class code. Empty in regression."""
-    sampling: str = "splits"
-    """As in `Layout`."""
+    sampling: str | None = None
+    """As in `Layout`. By default it follows from the test sets: see `kind`."""
     names: np.ndarray | None = None
     """Each sample's id, where the data has them."""
     permuted: bool = False
@@ -71,6 +71,12 @@ class TestSets(Subsets):
                 f"coef must have one sample's shape {self.samples.X.shape[1:]}, "
                 f"not {np.shape(self.coef)}"
             )
+
+    @property
+    def kind(self) -> str:
+        if self.sampling or len(self.rows) == 1:
+            return self.sampling or "splits"
+        return "fixed" if all(len(rows) == 1 for rows in self.rows) else "folds"
 
     def fold(self, number: int) -> "TestSets":
         return replace(self, rows=[self.rows[number]])

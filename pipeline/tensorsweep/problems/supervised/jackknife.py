@@ -24,7 +24,7 @@ def jackknife(
 
     `metrics` takes a mask of the test samples to keep, in the order of the test sets.
     """
-    if tests.sampling == "splits":
+    if tests.kind == "splits":
         return {}
     part = _parts(tests)
     count = int(part.max()) + 1
@@ -42,7 +42,7 @@ def jackknife(
 
 
 def _parts(tests: TestSets) -> np.ndarray:
-    if tests.sampling == "folds":
+    if tests.kind == "folds":
         return np.repeat(np.arange(len(tests)), [len(rows) for rows in tests.rows])
     rows, groups = np.concatenate(tests.rows), tests.samples.groups
     units = np.unique(rows if groups is None else groups[rows], return_inverse=True)[1]

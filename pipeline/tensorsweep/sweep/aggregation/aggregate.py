@@ -80,7 +80,7 @@ def aggregate(plan: Plan, experiment: PlannedExperiment, ledger: Ledger) -> Resu
         "message": table.texts(run.message if run else "" for run in runs),
         "estimate": table.texts(run.estimate if run else "" for run in runs),
     }
-    details |= table.sampling() | table.parts(options, runs)
+    details |= table.sampling(runs) | table.parts(options, runs)
     if changes:
         details |= {f"previous_{k}": v for k, v in table.parts(options, previous).items()}
         earlier = [experiment.values(run) if run else {} for run in previous]
@@ -147,16 +147,24 @@ class _Table:
             return np.zeros(self.cells.shape, bool)
         return self.run_table.not_needed[..., : self.cells.shape[-1]]
 
-    def sampling(self) -> dict[str, xr.Variable]:
+    def sampling(self, runs: Runs) -> dict[str, xr.Variable]:
         """What each cell's replicates are, unless all are fresh draws."""
-        experiment = self.run_table.experiment
-        usable = [point for point in experiment.points if not point.infeasible]
-        if all(point.sampling == Sampling.DRAWS for point in usable):
+        experiment, of_point = self.run_table.experiment, defaultdict[int, list[Run]](list)
+        if not all(point.sampling for point in experiment.points):
+            for number, run in zip(self.run_table.indices[:, 0].tolist(), runs, strict=True):
+                of_point[number] += [run] if run else []
+        usable = {
+            number: point.sampling_in(of_point[number])
+            for number, point in enumerate(experiment.points)
+            if not point.infeasible and (point.sampling or any(r.sketch for r in of_point[number]))
+        }
+        if all(kind == Sampling.DRAWS for kind, _ in usable.values()):
             return {}
-        points = [usable[0] if point.infeasible else point for point in experiment.points]
+        usual = next(iter(usable.values()))
+        found = [usable.get(number, usual) for number in range(len(experiment.points))]
         point_of = experiment.point_of[..., -1] if experiment.meta.searched else experiment.point_of
-        kinds = np.array([point.sampling for point in points], object)[point_of]
-        ratios = np.array([point.test_ratio for point in points])[point_of]
+        kinds = np.array([kind for kind, _ in found], object)[point_of]
+        ratios = np.array([ratio for _, ratio in found])[point_of]
         dims = self.dims[:-1]
         return {SAMPLING: xr.Variable(dims, kinds), TEST_RATIO: xr.Variable(dims, ratios)}
 

@@ -28,6 +28,20 @@ class MetricScore(Struct, array_like=True, omit_defaults=True, gc=False):
     """Each fold's value less `value`, if there are several folds."""
 
 
+class Sketch(Struct, array_like=True, gc=False):
+    """Enough of an instance's samples to tell whether other replicates have them too."""
+
+    sampling: str
+    test_ratio: float
+    """Both as in `Layout`, should the samples turn out to be one dataset."""
+    entries: int
+    hashes: list[int]
+    """The number of entries in the training samples, and the least of those samples' hashes."""
+    test_hash: int
+    correlations: list[float]
+    """Among y and a few entries, over all samples. Reordering or standardising keeps them."""
+
+
 class Run(Struct, array_like=True, omit_defaults=True, gc=False):
     point: str
     setting: str
@@ -59,6 +73,8 @@ class Run(Struct, array_like=True, omit_defaults=True, gc=False):
     """For predicting and scoring, which count toward a timeout."""
     parts: dict[str, list[float]] | None = None
     """The `Score.parts` of `metrics`."""
+    sketch: Sketch | None = None
+    """Of its samples, if its source does not say how replicates differ."""
 
     @property
     def key(self) -> Key:

@@ -101,7 +101,11 @@ class Builder:
             return point, ()
         point.shape, point.nbytes = tuple(map(int, layout.shape)), int(layout.nbytes)
         point.shared_nbytes = min(self._context.loaded_nbytes, point.nbytes)
-        point.sampling, point.test_ratio = layout.sampling, float(layout.test_ratio)
+        point.sampling = layout.sampling or ("draws" if is_built_in(named.reference) else None)
+        point.test_ratio = float(layout.test_ratio)
+        if not point.sampling:
+            read = [file for path in files for file in (path, *path.rglob("*")) if file.is_file()]
+            point.read_bytes = max(self._context.loaded_nbytes, sum(map(os.path.getsize, read)))
         return point, layout.notes
 
     def setting(

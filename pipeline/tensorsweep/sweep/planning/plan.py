@@ -16,6 +16,7 @@ from tensorsweep.sweep.config.cluster import Cluster
 from tensorsweep.sweep.config.schema import Storage
 from tensorsweep.sweep.identity.fingerprint import Module
 from tensorsweep.sweep.ledger.records import NOT_A_NUMBER, Key, MetricScore, Part, Run
+from tensorsweep.sweep.planning.sampling import sampling_of
 
 if TYPE_CHECKING:
     from tensorsweep.sweep.planning.returned import Returned
@@ -41,8 +42,18 @@ class Point(Struct):
     """The part of `nbytes` that is mapped from the dataset store, and held once on a machine."""
     mentions: list[str] = []
     """Of a user's source, the files that its text parameters may name."""
-    sampling: str = "draws"
+    sampling: str | None = "draws"
+    """None where the runs have to show it."""
     test_ratio: float = 0.0
+    read_bytes: int = 0
+    """The size of its files, or of what its layout loaded."""
+
+    def sampling_in(self, runs: Iterable[Run]) -> tuple[str, float]:
+        """What its replicates are, and the test ratio, given any of its runs."""
+        if self.sampling:
+            return self.sampling, self.test_ratio
+        sketches = {run.replicate: run.sketch for run in runs if run.sketch}
+        return sampling_of([sketches[k] for k in sorted(sketches)], self.read_bytes)
 
 
 class Setting(Struct):

@@ -84,7 +84,7 @@ def _excess(
             worst = {"lower": np.inf, "higher": -np.inf, None: np.nan}[info.better]
             values[[run.status in FAILED for run in own]] = worst
         parts = stacked_parts([options.parts(run).get(name) for run in own])
-        sampling = ("draws", 0) if name.endswith("seconds") else (point.sampling, point.test_ratio)
+        sampling = ("draws", 0.0) if name.endswith("seconds") else point.sampling_in(own)
         sample = Sample.of(values, *sampling, parts=parts, rate=rate)
         centre, low, high = interval(sample, "mean" if rate else meta.statistic or "median")
         if np.isfinite(centre) and _can_narrow(sample):

@@ -27,6 +27,7 @@ from tensorsweep.sweep.datasets.store import Store
 from tensorsweep.sweep.execution.fitting import kept_fit, scoring
 from tensorsweep.sweep.execution.fitting.kept_fit import NotKept
 from tensorsweep.sweep.execution.fitting.sharing import is_never_lent, private
+from tensorsweep.sweep.execution.fitting.sketch import sketch
 from tensorsweep.sweep.execution.fitting.stopwatch import Stopwatch
 from tensorsweep.sweep.execution.fitting.trial import Trial, seed_globals
 from tensorsweep.sweep.ledger.records import NOT_A_NUMBER, Key, MetricScore, Run
@@ -46,7 +47,8 @@ def make_trial(
     context = StoreContext(options.seed, replicate, point, store)
     with PluginState():
         instance = context.instance(folder)
-    return Trial(protocol, instance, context, options.folds, private, not 0 < point.nbytes < TINY)
+    is_large, sketched = not 0 < point.nbytes < TINY, None if point.sampling else sketch(instance)
+    return Trial(protocol, instance, context, options.folds, private, is_large, sketched)
 
 
 def has_plugins(options: RunOptions, setting: Setting) -> bool:
@@ -108,7 +110,7 @@ def compute(
         run.message = _storable(" ".join(warned[-1].split()), MAX_MESSAGE)
     elif not is_built_in(setting.solver):
         run.message = _described_warnings(caught)
-    run.parts = dict(score.parts) or None
+    run.parts, run.sketch = dict(score.parts) or None, trial.sketch
     run.chosen = _commonest(choices) if choices[0] else None
     run.cpu_seconds, run.scorer = round(cpu_seconds, 7), options.scorer.id
     run.scoring_seconds = round(watch.seconds - seconds, 3)

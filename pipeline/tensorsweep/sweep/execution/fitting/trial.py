@@ -30,6 +30,8 @@ class Trial:
     private: bool = False
     """Whether each fit gets writable copies of the arrays, instead of read-only views."""
     is_large: bool = True
+    sketch: Any = None
+    """Of the instance, for the records of its runs."""
     seed: int = field(init=False)
 
     def __post_init__(self) -> None:
