@@ -14,7 +14,7 @@ from tests.report.recompute import FAILED, Recomputed
 
 from tensorsweep.report.analyse import analyse_experiment
 from tensorsweep.results.grid import ResultGrid
-from tensorsweep.results.meta import Metric, Precision, Reference, Success
+from tensorsweep.results.meta import Metric, Origin, Precision, Reference, Success
 from tensorsweep.results.text import number
 
 AXES = {"n": [10, 20, 40, 80], "noise": [0.1, 0.5], "image": list("uvwxyz")}
@@ -84,8 +84,32 @@ def random_results(seed):
     if rng.random() < 0.2:
         solvers = {k: {"parameters": {"alpha": {"tune": [1, 2, 3]}}} for k in solvers}
         variables["chosen_alpha"] = rng.choice([1.0, 2, 3, 3], shape)
+    if better and not np.isin(status, FAILED).any() and "image" not in grid:
+        solvers = solvers if isinstance(solvers, dict) else {k: {} for k in solvers}
+        add_study(np.random.default_rng([seed, 1]), values, solvers, grid, variables, options)
     results = fabricate(values, solvers, grid, status=status, variables=variables, **options)
     return results, ratio
+
+
+def add_study(rng, values, solvers, grid, variables, options):
+    """At random: a baseline of covariates, shuffles, a known truth, variants, a failing metric."""
+    if len(solvers) > 1 and rng.random() < 0.4:
+        solvers["b"]["use"] = "tensorsweep:CovariatesRegressor"
+    if rng.random() < 0.3:
+        null = rng.lognormal(1, 0.5, (*values.shape[:-1], 39))
+        sign = 1 if options["metrics"]["error"].better == "lower" else -1
+        extreme = (sign * null <= sign * values.mean(-1, keepdims=True)).sum(-1)
+        variables["shuffled error"] = (("solver", *grid, "shuffle"), null)
+        variables["p_value_error"] = (("solver", *grid), (1 + extreme) / 40)
+    if rng.random() < 0.2:
+        options["truths"] = {"error": "theta"}
+        options["metrics"]["error_error"] = Metric(label="Its error", better=None)
+        variables |= {"error_error": values - 2, "error_covered": 1.0 * (values < 2)}
+        variables |= {"error_width": values}
+    if rng.random() < 0.2:
+        options["origins"] = {"a": Origin(citation="A paper", departure="It starts at zero.")}
+    if rng.random() < 0.2:
+        options["metric_failures"] = {"own": {"Too large": int(rng.integers(1, 9)), "NaN": 4}}
 
 
 def thresholds(rng, solvers, grid):
@@ -107,10 +131,13 @@ class Reader:
         self.results, self.truth = results, Recomputed(results, ratio)
         self.statuses = results.data["status"].values.astype(object)
         self.subject, self.points, self.won, self.denied = [], [], set(), False
-        self.named = []
+        self.named, self.reasons = [], None
 
     def read(self, finding):
-        for sentence in [finding.heading, *re.split(r"(?<=\.) (?=[A-Z“]|[a-e][ ,])", finding.text)]:
+        self.reasons = None
+        text = finding.text.replace(" (our variant)", "")
+        heading = finding.heading.replace(" (our variant)", "")
+        for sentence in [heading, *re.split(r"(?<=\.) (?=[A-Z“]|[a-e][ ,])", text)]:
             sentence = sentence.removesuffix(".")
             matches = [(m, f) for p, f in PATTERNS.items() if (m := re.fullmatch(p, sentence))]
             assert matches or not sentence, f"nothing checks: {sentence}"
@@ -311,7 +338,7 @@ class Reader:
     def failed(self, solver, where):
         self.counts(where, [p for p in self.truth.points if np.isinf(self.truth.centre(solver, p))])
 
-    @reads(r"The (?:median |mean )?error of (\w) (?:is|runs from) (.+)")
+    @reads(r"The (?:median |mean )?error of (\w) (?:is|runs from) (?!.* that of )(.+)")
     def extremes(self, solver, text):
         truth = self.truth
         ordered = sorted(truth.points, key=lambda point: truth.centre(solver, point))
@@ -345,7 +372,8 @@ class Reader:
 
     @reads(r"Most often: (.+)")
     def commonest(self, message):
-        counts = Counter(self.results.details["message"].values[self.runs].tolist())
+        messages = self.results.details["message"].values
+        counts = self.reasons or Counter(messages[self.runs].tolist())
         assert counts[message] == max(counts.values())
 
     @reads(r"In (\w \(.+)")
@@ -480,8 +508,63 @@ class Reader:
         assert count == "2"
         assert self.truth.units < (2 if self.truth.ratio else 6)
 
+    @reads(r"The tensors add to the covariates with (.+)|No solver clearly adds anything to .+")
+    def adding(self, names):
+        truth = self.truth
+        expected = [k for k in truth.solvers if any(truth.beats(k, "b", p) for p in truth.points)]
+        assert (items(names) if names else []) == expected
+
     @reads(
-        r"Their scores count|They count as worse than any scored run"
+        r"(At best, the|The) error of (\w) is (?:(\S+) (\w+)|level with) that of the covariates"
+        r" alone(?: \(95% interval (\S+) to (\S+)\))?"
+    )
+    def added(self, opening, solver, value, side, low, high):
+        truth = self.truth
+        cells = list(product(sorted(set(truth.solvers) - {"b"}), truth.points))
+        centre = np.mean if truth.uses_mean else np.median
+        gaps = min(
+            (truth.gaps(k, "b", [p]) for k, p in cells), key=lambda g: truth.sign * centre(g)
+        )
+        assert (opening == "The") == (len(cells) == 1)
+        assert any(np.array_equal(gaps, truth.gaps(solver, "b", [p])) for p in truth.points)
+        self.size(gaps, value, side, low, high) if value else np.testing.assert_equal(gaps, 0)
+
+    @reads(r"Against shuffled responses, p ≤ 0.05 in (\d+) of (\d+) tests?")
+    def shuffled(self, below, tests):
+        uses = {key: info.use for key, info in self.results.meta.solvers.items()}
+        p = self.results.data["p_value_error"]
+        self.tests = [(v, k) for k in uses if uses[k] == k for v in p.sel(solver=k).values.flat]
+        assert int(tests) == len(self.tests)
+        assert int(below) == sum(value <= 0.05 for value, _ in self.tests)
+
+    @reads(r"By error, in (\d+) permutations: (.+?)(?: and (\d+) more)?")
+    def p_values(self, shuffles, text, more):
+        said = [item.split(" p = ") for item in items(text)]
+        assert int(shuffles) == self.results.data.sizes["shuffle"]
+        assert len(said) + int(more or 0) == len(self.tests)
+        assert [p for _, p in said] == [number(p) for p, _ in sorted(self.tests)[: len(said)]]
+        assert {tuple(item) for item in said} <= {(k, number(p)) for p, k in self.tests}
+
+    @reads(r"Each stands alone; for the best of them, multiply it by (\d+)")
+    def multiplied(self, tests):
+        assert int(tests) == len(self.tests)
+
+    @reads(r"It has bias (.+), RMSE (.+), coverage (.+)")
+    def estimator(self, *spans):
+        errors, covered = (self.results.data[f"error_{k}"].values for k in ("error", "covered"))
+        measures = errors.mean(-1), np.sqrt(np.mean(errors**2, -1)), covered.mean(-1)
+        assert list(spans) == [self.truth.span(values.flat) for values in measures]
+
+    @reads(r"The metric own failed in (\d+) runs")
+    def metric_failed(self, runs):
+        self.reasons = Counter(self.results.meta.metric_failures["own"])
+        assert int(runs) == self.reasons.total()
+
+    @reads(
+        r"Every solver's score includes what the covariates predict|error as an estimate of theta"
+        r"|“Our variant” marks a solver that is not its paper's algorithm|a: It starts at zero"
+        r"|These runs keep their status, and this metric's statistics leave them out"
+        r"|Their scores count|They count as worse than any scored run"
         r"|From Paper"
         r"|Solvers are compared by CPU time, without any waiting|Where depends on n and noise"
         r"|Success means error below 2|The n at which half of the runs have error below 2"
