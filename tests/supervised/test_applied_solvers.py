@@ -245,7 +245,7 @@ def test_pls_and_npls_are_their_libraries(n):
 @pytest.mark.parametrize("model", [AutoRegressor(), KroneckerRidge(), SparseTucker()], ids=repr)
 def test_intervals_cover_coefficients_and_new_responses(model):
     covered = []
-    for seed in range(6):
+    for seed in range(20):  # one fit's errors are correlated, so it is worth few entries
         B = low_rank(np.random.default_rng(seed), (8, 7), 2)
         X, y = draw(B, 700, seed=seed)
         Z = np.random.default_rng(seed + 10).standard_normal((700, 2))
@@ -260,9 +260,7 @@ def test_intervals_cover_coefficients_and_new_responses(model):
     usual, far = (np.ptp(fit.predict_interval(k * X[:1], 0.9, Z[:1])) for k in (1, 10))
     assert far > 2 * usual
     assert responses == pytest.approx(0.95, abs=0.04)
-    if isinstance(model, AutoRegressor) and 0.99 < coefficients < 0.995:
-        pytest.xfail("auto's coefficient intervals are too wide here: they cover 99.1%")
-    assert coefficients == pytest.approx(0.95, abs=0.04)
+    assert 0.9 <= coefficients <= 0.98
 
 
 def test_support_metrics_count_what_was_found():
