@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import psutil
+from distributed import Client
 from msgspec.structs import replace
 
 from benchmarks.harness import Row, timed
@@ -158,8 +159,9 @@ def many_slots(workers: int, slots: int, rounds: int, seconds: float = 5.0) -> I
         scheduler = dask("scheduler", "--port", "0")
         for _ in range(workers):
             dask("worker", "--no-nanny", "--nthreads", str(slots), "--memory-limit", "0")
-        time.sleep(10 + workers)
-        address = json.loads(Path(folder, "scheduler.json").read_text())["address"]
+        with Client(scheduler_file=str(Path(folder, "scheduler.json")), timeout=120) as client:
+            client.wait_for_workers(workers)
+            address = client.scheduler.address
         sleeping(folder, seconds, workers * slots * rounds, address=address)
         began, cpu = follow(folder, scheduler)
     first, last = began.min(), began.max() + seconds

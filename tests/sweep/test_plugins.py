@@ -1,5 +1,7 @@
 """Plug-ins as people really write them get the right data, parameters and identity."""
 
+import weakref
+
 import numpy as np
 import pytest
 from tests.support import toy
@@ -39,6 +41,27 @@ def test_a_solver_that_works_in_place_cannot_change_the_next_run(project, data, 
     before, rude, after = computed(project, experiment, [1, 0, 1])
     assert rude.status == "ok"
     assert after.metrics == before.metrics
+
+
+@pytest.mark.parametrize("split", ["random", "k_fold"])
+def test_a_run_holds_one_copy_of_large_samples_at_a_time(project, monkeypatch, split):
+    data = {"source": "covid19", "split": split}
+    solvers = {"ridge": {}, "pgd_tucker": {"rank": 1}}
+    experiment = planned(project, "", REGRESSION | {"data": data, "solvers": solvers})
+    expected = [run.metrics for run in computed(project, experiment, [0, 1])]
+    copies, held = [], []
+
+    def take_rows(array, rows):
+        taken = array[rows]
+        if array.ndim > 1:
+            held.append(sum(len(copy()) for copy in copies if copy() is not None))
+            copies.append(weakref.ref(taken))
+        return taken
+
+    monkeypatch.setattr("tensorsweep.problems.splits.take_rows", take_rows)
+    monkeypatch.setattr("tensorsweep.problems.supervised.sources.base.WORKING_MEMORY", 0)
+    assert [run.metrics for run in computed(project, experiment, [0, 1])] == expected
+    assert len(held) >= 4 and max(held) < 100  # at most the test set of the fold before
 
 
 def test_a_draw_through_a_closure_is_not_shared_between_grid_points(project):

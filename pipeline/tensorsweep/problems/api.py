@@ -62,6 +62,13 @@ class Layout:
     """Test samples for each of the others. Intervals allow for the overlap that it implies."""
 
 
+class Uncopied:
+    """Training data that each fit copies for itself, so that it is not held during scoring."""
+
+    def copied(self) -> Any:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True)
 class Instance:
     """One draw of a problem. Solvers are only ever fitted to `train`."""
@@ -71,6 +78,12 @@ class Instance:
     """Whatever scoring alone may see: the true signal, the test set."""
     pooled: bool = False
     """If true, `train` is a re-iterable of training sets, and `score` gets the list of fits."""
+
+    def training_sets(self) -> Iterator[Any]:
+        if self.pooled:
+            yield from self.train
+        else:
+            yield self.train.copied() if isinstance(self.train, Uncopied) else self.train
 
     def folds(self) -> Iterator["Instance"]:
         """An instance for each training set. A truth with `fold(k)` has a part for each."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from tensorsweep.data.mapped import take_rows
 from tensorsweep.errors import InputError
+from tensorsweep.problems.api import Uncopied
 from tensorsweep.solvers.supervised.folds import deal_groups, held_out_masks
 
 
@@ -32,6 +34,29 @@ class Samples:
         X = self.X[index] if consecutive else take_rows(self.X, rows)
         covariates = None if self.covariates is None else self.covariates[index]
         return Samples(X, self.y[index], groups, covariates)
+
+
+class UncopiedSamples(Samples, Uncopied):
+    """Some rows of a large dataset. Their `X` is copied when it is first read."""
+
+    whole: np.ndarray
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, samples: Samples, rows: np.ndarray) -> "UncopiedSamples":
+        rest = replace(samples, X=np.arange(len(samples))).take(rows)
+        uncopied = object.__new__(cls)
+        vars(uncopied).update(vars(rest), whole=samples.X, rows=rows)
+        del vars(uncopied)["X"]
+        return uncopied
+
+    @cached_property
+    def X(self) -> np.ndarray:
+        return take_rows(self.whole, self.rows)
+
+    def copied(self) -> Samples:
+        X = vars(self)["X"] if "X" in vars(self) else take_rows(self.whole, self.rows)
+        return Samples(X, self.y, self.groups, self.covariates)
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,7 @@ class Parent:
                 request = json.loads(lines.readline())
             for module in [*request["modules"], request["function"].partition(":")[0]]:
                 _load(module)
+            importlib.invalidate_caches()
             gc.freeze()  # a collection in the fork would copy every page that holds an object
             if (pid := os.fork()) == 0:
                 client.close()
@@ -101,7 +102,6 @@ class Parent:
             os.chdir(request["folder"])
             os.environ.clear()
             os.environ.update(request["variables"])
-            importlib.invalidate_caches()
             gc.enable()
             module, _, name = request["function"].partition(":")
             function = getattr(importlib.import_module(module), name)

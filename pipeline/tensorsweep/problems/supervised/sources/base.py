@@ -14,6 +14,7 @@ from tensorsweep.problems.splits import (
     Samples,
     Subsets,
     TestSets,
+    UncopiedSamples,
     assign_test,
     nested_subset,
 )
@@ -130,6 +131,9 @@ class LabelledSource(Source):
         truth = replace(truth, names=data.get("names"), permuted=bool(self.permutation))
         if self._kind(data) in ("k_fold", "leave_one_out"):
             return Instance(train, truth, pooled=True)
+        # A large training set is let go before the test set is copied, and copied for each solver.
+        if "gaps" not in data and samples.X[0].nbytes * len(tests[0]) > WORKING_MEMORY:
+            return Instance(UncopiedSamples.of(samples, trains[0]), truth)
         return Instance(next(iter(train)), truth)
 
     def _kind(self, data: Arrays) -> str:

@@ -60,7 +60,8 @@ class Pool:
             "distributed.scheduler.work-stealing": False,
             "distributed.worker.profile.enabled": False,
             "distributed.scheduler.active-memory-manager.start": False,
-            "distributed.admin.tick.interval": "1s",
+            "distributed.client.scheduler-info-interval": "1h",
+            "distributed.admin.tick.interval": "1h",
             "distributed.admin.tick.limit": "1h",
         }
         if not self.cluster.dashboard:

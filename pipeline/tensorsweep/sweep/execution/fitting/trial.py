@@ -3,7 +3,8 @@
 import math
 import random
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache
@@ -17,6 +18,8 @@ from tensorsweep.errors import DivergedError, InfeasibleError
 from tensorsweep.problems.api import Context, Instance, Protocol, split_options
 from tensorsweep.sweep.execution.fitting.sharing import private, read_only
 from tensorsweep.sweep.execution.fitting.stopwatch import untimed
+
+_END = object()
 
 
 @dataclass
@@ -50,7 +53,8 @@ class Trial:
         seed_globals(self.seed)
         fixed = {**parameters, "random_state": self.seed} if seeded else parameters
         fits, choices = [], []
-        for train in self.instance.train if self.instance.pooled else [self.instance.train]:
+        sets = self.instance.training_sets()
+        while (train := self._take(sets)) is not _END:
             best = {}
             if tune:
                 with warnings.catch_warnings(action="ignore"):  # of candidates that may be rejected
@@ -58,7 +62,13 @@ class Trial:
             fits.append(self._fit_one(solver, {**fixed, **best}, train))
             own = getattr(fits[-1], "chosen_", None)
             choices.append({**best, **own} if isinstance(own, Mapping) else best)
+            del train  # before the next is copied
         return fits, choices
+
+    def _take(self, sets: Iterator[Any]) -> Any:
+        """Copying samples is no part of a solver's time."""
+        with untimed if self.is_large else nullcontext():
+            return next(sets, _END)
 
     def lend(self, data: Any) -> Any:
         if not self.private:

@@ -30,11 +30,14 @@ MAIN = "tensorsweep.sweep.execution.fitting.process"
 SHARED_BYTES = 32
 MAX_STARTS = 3
 """A process that is being started can be killed from outside, but not time after time."""
+FASTEST_GROWTH = 10e9
+"""Bytes a second. A process gets fresh memory no faster than the system can clear it."""
+LONGEST_UNSEEN_SECONDS = 1.0
 
 
 class FittingProcess:
     def __init__(self, launcher: "Launcher", function: str, group: str) -> None:
-        self.group = group
+        self.group, self._next_look = group, 0.0
         self.connection, theirs = Pipe()
         with theirs, tempfile.TemporaryFile() as file, open(os.devnull) as nothing:
             file.truncate(SHARED_BYTES)
@@ -61,21 +64,30 @@ class FittingProcess:
         with suppress(OSError):
             self.connection.send_bytes(b"%d " % assignment.number + assignment.task)
 
-    def exceeds(self, limit: float) -> bool:
-        """Whether its processes hold more memory than that, not counting mapped files."""
+    def exceeds(self, limit: float, now: float) -> bool:
+        """Whether its processes hold more memory than that. Far from it, they are seldom asked."""
+        if now < self._next_look:
+            return False
+        held = self._held(limit)
+        wait = (limit - held) / (FASTEST_GROWTH * max(len(self.members), 1))
+        self._next_look = now + min(wait, LONGEST_UNSEEN_SECONDS)
+        return held > limit
+
+    def _held(self, limit: float) -> int:
+        """Not counting mapped files. Below the limit it may be too high."""
         held = 0
         for member in self.members.values():
             with suppress(psutil.Error):
                 memory = member.memory_info()
                 held += memory.rss - getattr(memory, "shared", 0)
         if held <= limit or len(self.members) == 1:
-            return held > limit
+            return held
         held = 0  # that counted the pages that forks share once for each
         for member in self.members.values():
             with suppress(psutil.Error):
                 detail = member.memory_full_info()
                 held += getattr(detail, "pss", detail.uss)
-        return held > limit
+        return held
 
     def close(self, patience: float = 0.0) -> int:
         """Kill it and whatever it started, and return its exit status."""

@@ -161,7 +161,7 @@ class Slots:
             position = process.shared[POSITION]
             if 0 < process.shared[DEADLINE] < now:
                 self._stop(process, "", position)
-            elif process.exceeds(limit):
+            elif process.exceeds(limit, now):
                 self._stop(process, f"out of memory: used more than the worker's {size(limit)}")
 
     def _stop(self, process: FittingProcess, cause: str | None, overdue: float = -1) -> None:
