@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from scipy.sparse import csr_array
 from skimage.transform import resize
 from sklearn.linear_model import orthogonal_mp_gram
 
+from benchmarks.denoising import other_photographs
 from benchmarks.harness import Row, peak_bytes, timed
 from tensorsweep.algebra.separable import unit
 from tensorsweep.data.images import read_image
@@ -22,6 +24,7 @@ from tensorsweep.problems.dictionary.scoring import RECOVERED, match_atoms
 from tensorsweep.problems.dictionary.synthetic import Synthetic
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.fista import shrink_codes
+from tensorsweep.solvers.coding.learner_api import set_defaults
 from tensorsweep.solvers.denoising.patches import Average, Patches
 from tensorsweep.solvers.dictionary import (
     BCD,
@@ -43,6 +46,7 @@ def rows(large: bool) -> Iterator[Row]:
     name, clean = _picture()
     for learner in LEARNERS:  # Compile, or load what was compiled.
         denoise(_noisy(clean[:24, :24], 10), 10, learner(tol=1))
+    yield from omp_rows(large)
     yield from _coders(name, clean, large)
     yield from _denoisers(name, clean, 10, LEARNERS)
     yield from _denoisers(name, clean, 50, (TeFDiL,))
@@ -70,13 +74,38 @@ def _measured(call: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     return timed(lambda: results.append(call()), repeats), results[-1]
 
 
+def _patches(clean: np.ndarray, sigma: float, stride: int) -> np.ndarray:
+    windows = sliding_window_view(_noisy(clean, sigma), (8, 8, 3))[::stride, ::stride, 0]
+    return (windows - windows.mean(axis=(2, 3), keepdims=True)).reshape(-1, 192)
+
+
+def omp_rows(large: bool) -> Iterator[Row]:
+    """`omp` at every noise level, in the DCT and in atoms learned from each photograph."""
+    photographs = other_photographs()
+    omp(np.eye(2, dtype=np.float32), np.eye(2), 0.5)  # Compile, or load what was compiled.
+    for kind, sigma in product((DCT, TeFDiL), (10, 15, 20, 25, 35, 50)):
+        bound, times, counts = 192 * (GAIN * sigma) ** 2, [], np.zeros(2)
+        for clean in photographs:
+            signals, learner = _patches(clean, sigma, 2 if large else 5), kind()
+            set_defaults(learner, init="dct", max_residual=bound)
+            atoms = learner.fit(signals[::4].reshape(-1, 8, 8, 3)).components_
+            seconds, codes = _measured(partial(omp, signals, atoms, bound))
+            call = partial(spams.omp, signals.T, atoms.T, eps=bound, L=192, numThreads=1)
+            peer, theirs = _measured(call, 2)
+            times.append((seconds, peer))
+            counts += np.divide((codes.nnz, theirs.nnz), len(signals) * len(photographs))
+        seconds, peer = np.sum(times, axis=0)
+        case = f"{len(photographs)} other photographs, σ = {sigma}, 768 atoms of {kind.__name__}"
+        note = f"{counts[0]:.2f} atoms; theirs {counts[1]:.2f}. "
+        note += f"The worst photograph's ratio is {max(a / b for a, b in times):.3g}"
+        yield Row("omp", case, seconds, "spams.omp", peer, note)
+
+
 def _coders(name: str, clean: np.ndarray, large: bool) -> Iterator[Row]:
     cosines = DCT().fit(np.zeros((1, 8, 8, 3))).components_
     stride = 1 if large else 3
     for sigma, dtype in ((10, np.float32), (10, np.float64), (50, np.float32)):
-        windows = sliding_window_view(_noisy(clean, sigma), (8, 8, 3))[::stride, ::stride, 0]
-        signals = (windows - windows.mean(axis=(2, 3), keepdims=True)).reshape(-1, 192)
-        signals, atoms = signals.astype(dtype), cosines.astype(dtype)
+        signals, atoms = _patches(clean, sigma, stride).astype(dtype), cosines.astype(dtype)
         case = f"{len(signals):,} patches of {name}, σ = {sigma}, 768 atoms, {dtype.__name__}"
         yield from _omp(case, signals, atoms, 192 * (GAIN * sigma) ** 2, None)
         if sigma == 10:

@@ -31,6 +31,7 @@ from tensorsweep.solvers.phase_retrieval import (
 from tensorsweep.solvers.phase_retrieval.base import PhaseRetrieval
 
 Solvers = dict[str, PhaseRetrieval]
+DRAWS = 20
 
 
 def rows(large: bool) -> Iterator[Row]:
@@ -50,6 +51,7 @@ def rows(large: bool) -> Iterator[Row]:
         yield from _case("17×9×31, complex128 array, m = n", _odd(context), _low_rank(2, (3, 4)))
         try:
             yield from _videos(context)
+            yield from shared_rows(large)
         except MissingDataError as error:
             warnings.warn(f"the video rows are left out: {error}", stacklevel=1)
         if large:
@@ -68,6 +70,25 @@ def _videos(context: Context) -> Iterator[Row]:
     extras = {"TSPR, bayes": TSPR(5, (20, 25), correction="bayes"), "TSPR, auto": TSPR()}
     mouse = Mouse(ratio=0.25).instance(context)
     yield from _case("Mouse, real, m = n/4", mouse, _low_rank(5, (20, 25)) | extras, memory=True)
+
+
+def shared_rows(large: bool) -> Iterator[Row]:
+    """Draws of three masks that all frames share. `--large` adds TSPR's default, `auto` ranks."""
+    for video, ranks in (Mouse, (5, (20, 25))), (Plane, (10, (15, 20))):
+        source = video(measurement="cdp", ratio=3, shared=True)
+        solvers = {"TSPR": TSPR(*ranks), "TSPR, auto": TSPR()}
+        for label, solver in list(solvers.items())[: 1 + large]:
+            seconds, found, converged = [], [], 0
+            for draw in range(DRAWS):
+                instance = source.instance(Context(draw))
+                seconds.append(timed(partial(solver.fit, *instance.train), 1))
+                found.append(errors(solver.signal_, instance.truth)["rel_error"])
+                converged += solver.converged_
+            one_pass = timed(partial(instance.train[0].forward, instance.truth), repeats=7)
+            note = f"rel_error {min(found):.2g} to {max(found):.2g} in {DRAWS} draws, "
+            note += f"of which {converged} converged"
+            case = f"{video.__name__}, 3 shared masks"
+            yield Row(label, case, float(np.median(seconds)), "one pass", one_pass, note)
 
 
 def _low_rank(rank: int, frame_rank: int | tuple[int, int]) -> Solvers:

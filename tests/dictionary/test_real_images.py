@@ -7,7 +7,9 @@ import nibabel
 import numpy as np
 import pytest
 import tifffile
+from nibabel.testing import data_path
 from scipy.ndimage import gaussian_filter
+from tensorly.datasets import load_indian_pines
 
 from tensorsweep.cli import main
 from tensorsweep.data.named.packaged import photograph
@@ -18,7 +20,7 @@ from tensorsweep.problems.denoising.protocol import Denoising
 from tensorsweep.problems.denoising.scoring import score
 from tensorsweep.problems.denoising.sources import NoisyImage
 from tensorsweep.solvers.denoising.noise_models import NOISE_MODELS
-from tensorsweep.solvers.denoising.spectral import spectral_factor
+from tensorsweep.solvers.denoising.spectral import band_axis, spectral_factor
 from tensorsweep.solvers.dictionary import DCT, Denoiser, TeFDiL, denoise, omp
 
 FACE = photograph("astronaut")[90:138, 200:248].astype(float)
@@ -169,6 +171,36 @@ def test_a_cube_does_better_by_its_bands_than_as_a_volume(bands):
     clean = cube(bands, (24, 24))
     as_bands, as_volume = (denoise(noisy(clean), 20, DCT(), colour=c) for c in (True, False))
     assert rmse(as_bands, clean) < rmse(as_volume, clean)
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_bands_are_found_by_default_in_the_function_the_command_and_the_problem(axis, tmp_path):
+    pines = np.asarray(load_indian_pines().tensor[10:42, 60:92, ::3], np.float32)
+    clean = np.moveaxis(255 * pines / pines.max(), -1, axis)
+    fit = Denoiser(TeFDiL()).fit(noisy(clean), 20)
+    assert fit.band_axis_ == axis
+    as_volume = denoise(noisy(clean), 20, DCT(), colour=False)
+    assert rmse(fit.image_, clean) < 0.95 * rmse(as_volume, clean)
+    np.testing.assert_allclose(denoise(noisy(clean), 20, fit.atoms_), fit.image_, atol=1)
+    np.save("in.npy", noisy(clean))
+    for options, expected in ([], fit.image_), (["--no-colour", "--solver", "dct"], as_volume):
+        assert command("in.npy", "out.npy", "--sigma", "20", *options) == 0
+        np.testing.assert_allclose(np.load("out.npy"), expected, atol=1)
+    np.save("clean.npy", clean)
+    drawn = NoisyImage(image=tmp_path / "clean.npy").instance(Context())
+    fit = Denoising().fit(DCT(), drawn.train)
+    assert fit.band_axis_ == axis
+    assert pictures({"dct": score(fit, drawn).estimate()})
+    for sized in Denoiser(DCT(), False, patch=(3, 3, 3)), Denoiser(DCT(n_atoms=(4, 4, 5)), False):
+        assert sized.fit(noisy(clean), 20).band_axis_ is None
+
+
+@pytest.mark.parametrize("margins", [(0, 0, 0), (16, 16, 16), (0, 0, 40)])
+@pytest.mark.parametrize("sigma", [8, 25, 60])
+def test_a_brain_stays_a_volume_however_much_empty_space_surrounds_it(margins, sigma):
+    brain = nibabel.load(data_path / "anatomical.nii").get_fdata()
+    volume = np.pad(255 * brain / brain.max(), [(margin, margin) for margin in margins])
+    assert band_axis(noisy(volume, sigma) / sigma) is None
 
 
 def test_the_noise_of_each_band_is_estimated():

@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--colour",
         action=argparse.BooleanOptionalAction,
-        help="whether the last axis holds colours or bands, or slices (default: as the file says)",
+        help="whether the last axis holds colours or bands, or slices (default: from the file)",
     )
     add("--no-refine", action="store_true", help="skip the Wiener filters after the coding")
     add("--save-dictionary", type=Path, metavar="FILE.npy", help="keep the learned atoms")
@@ -90,7 +90,7 @@ def _denoise_file(source: Path, target: Path, learner: Any, arguments: argparse.
     from tensorsweep.data.images import read_cube
     from tensorsweep.data.linked import linked_files
     from tensorsweep.data.writers import check_writable, write_image
-    from tensorsweep.solvers.denoising.denoiser import Denoiser
+    from tensorsweep.solvers.denoising.denoiser import Denoiser, colour_option
 
     image, has_bands = read_cube(source, arguments.colour)
     if target.exists() and any(map(target.samefile, [source, *linked_files(source)])):
@@ -107,7 +107,8 @@ def _denoise_file(source: Path, target: Path, learner: Any, arguments: argparse.
         )
     if arguments.save_dictionary and len(parts) > 1:
         raise InputError(f"each channel of {source} has its own dictionary; save that of one")
-    options = {"patch": arguments.patch, "colour": has_bands, "noise_model": arguments.noise_model}
+    colour = colour_option(parts[0].shape, has_bands, arguments.colour)
+    options = {"patch": arguments.patch, "colour": colour, "noise_model": arguments.noise_model}
     fits = [
         _fitted(Denoiser(learner, not arguments.no_refine, **options), part, sigma)
         for part, sigma in zip(parts, cycle([given] if has_bands and given[1:] else given))
@@ -125,6 +126,8 @@ def _denoise_file(source: Path, target: Path, learner: Any, arguments: argparse.
         facts.append(f"its {len(parts)} channels were denoised separately")
     if has_bands and not image.colour:
         facts.append(f"the last axis is taken as {channels} bands")
+    elif (bands := fits[0].band_axis_) is not None:
+        facts.append(f"axis {bands} is taken as {parts[0].shape[bands]} bands")
     elif parts[0].ndim == 3 and not has_bands:
         facts.append(f"taken as a grey volume of {parts[0].shape}")
     if missing := np.isnan(image.pixels).sum():

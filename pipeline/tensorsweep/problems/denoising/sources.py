@@ -17,7 +17,7 @@ from tensorsweep.data.readers.image import Image
 from tensorsweep.errors import InputError, MissingDataError
 from tensorsweep.problems.api import Arrays, Context, Instance, Layout, Source
 from tensorsweep.problems.denoising.protocol import Clean, Noisy
-from tensorsweep.solvers.denoising.denoiser import Denoiser
+from tensorsweep.solvers.denoising.denoiser import Denoiser, colour_option
 from tensorsweep.solvers.parameters import per_mode
 
 Name = Literal["house", "castle", "mushroom", "astronaut", "chelsea", "coffee", "rocket"]
@@ -100,7 +100,8 @@ class Options(Source):
 
     def _denoiser(self, context: Context, clean: Clean) -> Denoiser:
         seed = int(context.rng("design").integers(2**32))
-        options = self.refine, self.n_patches, self.patch, self.gain, clean.colour
+        colour = colour_option(clean.pixels.shape, clean.colour, self.colour)
+        options = self.refine, self.n_patches, self.patch, self.gain, colour
         return Denoiser(None, *options, seed, self.noise_model)
 
     def layout(self, context: Context) -> Layout:
@@ -120,6 +121,8 @@ class Options(Source):
             )
         if clean.pixels.ndim == 3 and not clean.colour:
             notes.append(f"{name} is taken as a grey volume of shape {clean.pixels.shape}.")
+            if denoiser.colour is None:
+                notes[-1] += " An axis along which it is of low rank is denoised as bands."
         elif clean.colour and clean.pixels.shape[2:] != (3,):
             *extent, bands = clean.pixels.shape
             notes.append(f"{name} is taken as {bands} bands, each of shape {tuple(extent)}.")

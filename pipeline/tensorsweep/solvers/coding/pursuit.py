@@ -89,7 +89,7 @@ def _pursue_block(
     max_residual, eps = rules
     limit, alpha = len(basis) - 1, basis[-1]
     real = basis.dtype.type
-    pivots = np.empty(limit, basis.dtype)
+    pivots, overlapping = np.empty(limit, basis.dtype), np.empty(limit, np.int64)
     total = 0
     for signal in range(len(rows)):
         top = _magnitude(real(0))
@@ -115,7 +115,7 @@ def _pursue_block(
             k += 1
             if k == limit or (max_residual > 0 and residual <= max_residual):
                 break
-            _orthogonalise(gram, basis, k - 1, j)
+            _orthogonalise(gram, basis, k - 1, j, eps, overlapping)
             scale, amount, top = real(1 / pivot), real(step), _magnitude(real(0))
             for a in range(len(alpha)):
                 value = basis[k - 1, a] * scale
@@ -134,20 +134,27 @@ def _pursue_block(
 
 
 @kernel(inline="always")
-def _orthogonalise(gram: np.ndarray, basis: np.ndarray, k: int, j: int) -> None:
-    """basis[k] = gram[j] − Σ_{i<k} basis[i, j]·basis[i], four rows to a pass."""
+def _orthogonalise(
+    gram: np.ndarray, basis: np.ndarray, k: int, j: int, eps: float, overlapping: np.ndarray
+) -> None:
+    """basis[k] = gram[j] − Σ_{i<k} basis[i, j]·basis[i], four rows to a pass.
+
+    Reading the rows is the cost, so those orthogonal to atom j, up to rounding, are left out.
+    """
+    count = 0
+    for i in range(k):
+        overlapping[count] = i
+        count += abs(basis[i, j]) > eps
     for a in range(len(gram)):
         basis[k, a] = gram[j, a]
-    for i in range(0, k - 3, 4):
-        c0, c1, c2, c3 = basis[i, j], basis[i + 1, j], basis[i + 2, j], basis[i + 3, j]
+    for n in range(0, count - 3, 4):
+        i0, i1, i2, i3 = overlapping[n], overlapping[n + 1], overlapping[n + 2], overlapping[n + 3]
+        c0, c1, c2, c3 = basis[i0, j], basis[i1, j], basis[i2, j], basis[i3, j]
         for a in range(basis.shape[1]):
             basis[k, a] -= (
-                c0 * basis[i, a]
-                + c1 * basis[i + 1, a]
-                + c2 * basis[i + 2, a]
-                + c3 * basis[i + 3, a]
+                c0 * basis[i0, a] + c1 * basis[i1, a] + c2 * basis[i2, a] + c3 * basis[i3, a]
             )
-    for i in range(k - k % 4, k):
+    for i in overlapping[count - count % 4 : count]:
         c0 = basis[i, j]
         for a in range(basis.shape[1]):
             basis[k, a] -= c0 * basis[i, a]

@@ -17,10 +17,11 @@ def denoise(
 ) -> np.ndarray:
     """`noisy` less its white noise, as floats on the same scale.
 
-    `noisy` is a picture or a volume, with any channels along a last axis; for a cube of over four
-    bands, pass `colour=True`. NaN and masked entries are inpainted. `sigma` is the noise's standard
-    deviation on the image's own scale, or one for each channel, and is estimated if not given. The
-    learner, `TeFDiL()` by default, is not modified. See `Denoiser` for the options.
+    `noisy` is a picture or a volume, with any channels along a last axis. The bands of a cube
+    are found from the data, or last with `colour=True`. NaN and masked entries are inpainted.
+    `sigma` is the noise's standard deviation on the image's own scale, or one for each channel, and
+    is estimated if not given. The learner, `TeFDiL()` by default, is not modified. See
+    `Denoiser` for the options.
     """
     # Imported late, because the dictionary package exports this function.
     from tensorsweep.solvers.dictionary.tefdil import TeFDiL

@@ -23,7 +23,7 @@ from tensorsweep.solvers.denoising.sparse_estimate import (
     residual_bound,
     sparse_estimate,
 )
-from tensorsweep.solvers.denoising.spectral import spectral_factor
+from tensorsweep.solvers.denoising.spectral import as_cube, band_axis, spectral_factor
 from tensorsweep.solvers.parameters import count, one_of, per_mode, positive
 
 MAX_PATCH_SIZE = 2048  # Larger patches need more atoms than a dictionary may have.
@@ -44,7 +44,8 @@ class Denoiser:
         else 8, or 4 in a volume, or the image's size where that is less.
     gain : c in OMP's rule to stop, ‖residual‖ ≤ cσ√m. By default 1 + 0.15 (64/m)^(5/6).
     colour : whether the last axis holds channels, of any number. By default, if it is a third axis
-        of up to 4, or a fourth axis.
+        of up to 4, or a fourth axis. Three longer axes are then a volume, unless the data show that
+        one of them holds bands.
     random_state : the seed of the sample of patches.
     noise_model : "gaussian", "poisson" (of variance σ² times the signal) or "rician".
     refit : fit the learner even if it is fitted already.
@@ -58,6 +59,7 @@ class Denoiser:
         of them, and equal channels, as in a grey picture saved as RGB, count once.
     spectral_factor_ : for over four channels, or unequal noise, the orthonormal combinations
         (channels, k) that were denoised, with one grey dictionary. Otherwise None.
+    band_axis_ : the axis of a volume that was found to hold bands, or None.
     """
 
     learner: Any
@@ -116,6 +118,7 @@ class Denoiser:
         self.sample_shape_ = self.patch_shape(np.shape(noisy))
         self.learner_: Any = None
         self.spectral_factor_: np.ndarray | None = None
+        self.band_axis_: int | None = None
         observed = Observed(noisy, self._extent(np.shape(noisy)), self.noise_model)
         levels, result, missing = observed.levels(sigma), observed.filled, observed.missing
         self.sigma_ = one_level(levels, sigma is None)
@@ -149,7 +152,12 @@ class Denoiser:
         scaled /= levels
         if missing.any():
             inpaint(scaled, missing)
-        window, channels = self.sample_shape_[: len(axes)], pixels.shape[-1]
+        if self.colour is None and scaled.shape[3:] == (1,):
+            self.band_axis_ = self._band_axis(scaled[..., 0])
+        if self.band_axis_ is not None:
+            scaled, means = as_cube(scaled[..., 0], self.band_axis_)
+            self.sample_shape_ = self.patch_shape((*scaled.shape[:2], 1))[:2]
+        window, channels = self.sample_shape_[: scaled.ndim - 1], scaled.shape[-1]
         # Colour atoms and the DCT across channels both take the channels to be on one scale.
         if channels > MAX_CHANNELS or np.ptp(levels):
             self.spectral_factor_ = spectral_factor(scaled)
@@ -170,10 +178,20 @@ class Denoiser:
         )
         if spectral is not None:
             estimate = estimate @ spectral.T
+        if self.band_axis_ is not None:
+            estimate += means
+            estimate = np.moveaxis(estimate, -1, self.band_axis_)[..., None]
         estimate = estimate.astype(pixels.dtype, copy=False)
         estimate *= levels
         estimate += centre
         return model.restore(np.clip(estimate, values.min(), values.max(), out=estimate), levels)
+
+    def _band_axis(self, volume: np.ndarray) -> int | None:
+        """From the data, unless the atoms or the options have a size for each of three axes."""
+        if fitted := self._fitted():
+            return band_axis(volume) if len(getattr(fitted, "shape_", ())) == 2 else None
+        sizes = self.patch, getattr(self.learner, "n_atoms", None)
+        return None if any(map(np.ndim, sizes)) else band_axis(volume)
 
     def _dictionary(self, scaled: np.ndarray, window: tuple[int, ...], sigma: float) -> Dictionary:
         if fitted := self._fitted():
@@ -206,3 +224,8 @@ class Denoiser:
     def _extent(self, shape: Sequence[int]) -> tuple[int, ...]:
         guess = len(shape) > 3 or (len(shape) == 3 and shape[-1] <= MAX_CHANNELS)
         return tuple(shape[:-1] if (guess if self.colour is None else self.colour) else shape)
+
+
+def colour_option(shape: Sequence[int], has_bands: bool, given: bool | None) -> bool | None:
+    """`colour` for the contents of a file. The data decide for a volume, unless it is `given`."""
+    return given if len(shape) == 3 and not has_bands and shape[-1] > MAX_CHANNELS else has_bands

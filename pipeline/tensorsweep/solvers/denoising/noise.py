@@ -68,14 +68,16 @@ def warn_of_scale(image: np.ndarray, given: np.ndarray, estimated: np.ndarray) -
         )
 
 
-def estimate_sigma(image: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
+def estimate_sigma(
+    image: np.ndarray, known: np.ndarray | None = None, n_patches: int = N_PATCHES
+) -> np.ndarray:
     """The noise's standard deviation in each channel of (*extent, channels), where it is `known`.
 
     A constant channel has 0. The others get one common level if their estimates agree.
     """
     channels = image.shape[-1]
-    count = N_PATCHES // -(-channels // MAX_CHANNELS)
-    order = np.random.default_rng(0).permutation(prod(image.shape[:-1]))
+    count, pixels = n_patches // -(-channels // MAX_CHANNELS), prod(image.shape[:-1])
+    order = np.random.default_rng(0).choice(pixels, min(4 * count, pixels), replace=False)
     variances = np.array(
         [
             _channel_variance(image[..., k], None if known is None else known[..., k], order, count)
@@ -106,14 +108,14 @@ def _channel_variance(
     scaled = ((channel - float(np.median(values))) / span).astype(np.float32)
     if known is not None:
         scaled[~known] = np.nan
-    places = np.unravel_index(order[: 4 * count], channel.shape)
+    places = np.unravel_index(order, channel.shape)
     for side in range(SIDE if channel.ndim < 3 else VOLUME_SIDE, 1, -1):
         window = [min(side, max(size // 4, 1)) for size in channel.shape]
         if prod(window) < 4:
             break
         patches = Patches(channel.shape, window, 1)
         inside = np.all([at < n for at, n in zip(places, patches.positions, strict=True)], axis=0)
-        rows = patches.cut(scaled, order[: 4 * count][inside][:count])
+        rows = patches.cut(scaled, order[inside][:count])
         whole = rows[~np.isnan(rows).any(axis=1)]
         if len(whole) >= min(MIN_PATCHES, len(rows) / 10):
             # Saturated or drawn regions hold no noise, and would distort the estimate of the rest.

@@ -14,6 +14,7 @@ from tensorsweep.solvers.denoising.noise_models import NOISE_MODELS
 from tensorsweep.solvers.parameters import positive
 
 Sigma = float | Sequence[float] | np.ndarray
+ROUGH_PATCHES = 3000  # Enough to tell whether a given σ is several times too small.
 
 
 class Observed:
@@ -57,7 +58,7 @@ class Observed:
         some = np.s_[..., :: -(-len(levels) // MAX_CHANNELS)]
         with suppress(InputError):
             known = None if self.known is None else self.known[some]
-            levels[some] = estimate_sigma(self.filled[some], known)
+            levels[some] = estimate_sigma(self.filled[some], known, ROUGH_PATCHES)
         return levels
 
 
