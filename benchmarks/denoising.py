@@ -63,7 +63,8 @@ def inpainting_rows(large: bool) -> Iterator[Row]:
 
     for sigma in (0, 10):
         case = f"{len(photographs)} other photographs, cropped, 70% missing, σ = {sigma}"
-        yield _row(case, photographs, sigma, ours, "inpaint_biharmonic", theirs)
+        peer = f"inpaint_biharmonic{', then denoise' if sigma else ''}"
+        yield _row(case, photographs, sigma, ours, peer, theirs)
 
 
 def _beside_cbm3d(kind: str, photographs: list[np.ndarray], large: bool) -> Iterator[Row]:

@@ -9,6 +9,7 @@ import pytest
 import tifffile
 from nibabel.testing import data_path
 from scipy.ndimage import gaussian_filter
+from skimage.restoration import inpaint_biharmonic
 from tensorly.datasets import load_indian_pines
 
 from tensorsweep.cli import main
@@ -81,6 +82,12 @@ def test_without_noise_only_the_gaps_change():
     filled = denoise(np.ma.array(FACE.astype(np.uint8), mask=gaps), 0, DCT())
     np.testing.assert_array_equal(filled[~gaps], FACE[~gaps])
     assert rmse(filled[gaps], FACE[gaps]) < FACE.std() / 5
+
+
+def test_inpainting_most_of_a_picture_beats_a_biharmonic_fill():
+    gaps = np.random.default_rng(2).random(FACE.shape[:2]) < 0.7
+    filled = denoise(np.where(gaps[..., None], np.nan, FACE), 0)
+    assert rmse(filled, FACE) < rmse(inpaint_biharmonic(FACE, gaps, channel_axis=-1), FACE)
 
 
 def test_the_coders_refuse_a_mask_instead_of_dropping_it():

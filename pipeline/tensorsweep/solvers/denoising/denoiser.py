@@ -136,15 +136,17 @@ class Denoiser:
         if copies := {k: same for k, same in noise.noisy_channels(result).items() if wanted[k]}:
             kept = list(copies)
             varying = result if len(kept) == len(levels) else result.take(kept, axis=-1)
-            estimate = self._denoise(varying, levels[kept], missing[..., kept])
+            estimate = self._denoise(varying, levels[kept], missing[..., kept], faint[kept].all())
             for index, channels in enumerate(copies.values()):
                 result[..., channels] = estimate[..., index, None]
         np.copyto(result, observed.pixels, where=observed.blank | (faint & ~missing))
         self.image_ = result.reshape(np.shape(noisy))
         return self
 
-    def _denoise(self, pixels: np.ndarray, levels: np.ndarray, missing: np.ndarray) -> np.ndarray:
-        """Floats (*extent, channels), less their noise."""
+    def _denoise(
+        self, pixels: np.ndarray, levels: np.ndarray, missing: np.ndarray, noiseless: bool
+    ) -> np.ndarray:
+        """Floats (*extent, channels), less their noise and with their gaps filled."""
         model, axes = NOISE_MODELS[self.noise_model], tuple(range(pixels.ndim - 1))
         values = model.stabilise(pixels, levels)
         centre = values.mean(axis=axes, dtype=np.float64)
@@ -152,6 +154,14 @@ class Denoiser:
         scaled /= levels
         if missing.any():
             inpaint(scaled, missing)
+        estimate = scaled if noiseless else self._estimate(scaled, levels)
+        estimate = estimate.astype(pixels.dtype, copy=False)
+        estimate *= levels
+        estimate += centre
+        return model.restore(np.clip(estimate, values.min(), values.max(), out=estimate), levels)
+
+    def _estimate(self, scaled: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """The signal in a centred image (*extent, channels), both in units of the `levels`."""
         if self.colour is None and scaled.shape[3:] == (1,):
             self.band_axis_ = self._band_axis(scaled[..., 0])
         if self.band_axis_ is not None:
@@ -181,10 +191,7 @@ class Denoiser:
         if self.band_axis_ is not None:
             estimate += means
             estimate = np.moveaxis(estimate, -1, self.band_axis_)[..., None]
-        estimate = estimate.astype(pixels.dtype, copy=False)
-        estimate *= levels
-        estimate += centre
-        return model.restore(np.clip(estimate, values.min(), values.max(), out=estimate), levels)
+        return estimate
 
     def _band_axis(self, volume: np.ndarray) -> int | None:
         """From the data, unless the atoms or the options have a size for each of three axes."""

@@ -9,6 +9,7 @@ from tensorsweep.algebra.separable import overcomplete_dct
 from tensorsweep.solvers.coding.atoms import Dictionary
 from tensorsweep.solvers.coding.checks import MAX_CHANNELS
 from tensorsweep.solvers.coding.pursuit import pursue
+from tensorsweep.solvers.denoising.gaps import unbend
 from tensorsweep.solvers.denoising.patches import Average, Patches
 from tensorsweep.solvers.denoising.spectral import spectral_factor
 
@@ -54,9 +55,11 @@ def sparse_estimate(
 def inpaint(image: np.ndarray, missing: np.ndarray) -> None:
     """Improve the interpolated entries `missing` of a centred image, in place.
 
-    They are replaced by a sparse estimate in the DCT, again and again, at a level that falls from
-    the error of interpolation to the noise: strong edges cross a gap first, and detail follows.
+    From a biharmonic fill, they are replaced by a sparse estimate in the DCT, again and again, at a
+    level that falls from the error of interpolation to the noise: strong edges cross a gap first,
+    and detail follows.
     """
+    unbend(image, missing)
     *extent, channels = image.shape
     window, spectral = default_window(extent), channels > MAX_CHANNELS
     sizes = (*window, 1 if spectral else channels)
