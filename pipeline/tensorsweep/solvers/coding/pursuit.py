@@ -141,20 +141,20 @@ def _orthogonalise(
 
     Reading the rows is the cost, so those orthogonal to atom j, up to rounding, are left out.
     """
-    count = 0
+    found = 0
     for i in range(k):
-        overlapping[count] = i
-        count += abs(basis[i, j]) > eps
+        overlapping[found] = i
+        found += abs(basis[i, j]) > eps
     for a in range(len(gram)):
         basis[k, a] = gram[j, a]
-    for n in range(0, count - 3, 4):
+    for n in range(0, found - 3, 4):
         i0, i1, i2, i3 = overlapping[n], overlapping[n + 1], overlapping[n + 2], overlapping[n + 3]
         c0, c1, c2, c3 = basis[i0, j], basis[i1, j], basis[i2, j], basis[i3, j]
         for a in range(basis.shape[1]):
             basis[k, a] -= (
                 c0 * basis[i0, a] + c1 * basis[i1, a] + c2 * basis[i2, a] + c3 * basis[i3, a]
             )
-    for i in overlapping[count - count % 4 : count]:
+    for i in overlapping[found - found % 4 : found]:
         c0 = basis[i, j]
         for a in range(basis.shape[1]):
             basis[k, a] -= c0 * basis[i, a]

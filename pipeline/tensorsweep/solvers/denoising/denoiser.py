@@ -197,7 +197,7 @@ class Denoiser:
         """From the data, unless the atoms or the options have a size for each of three axes."""
         if fitted := self._fitted():
             return band_axis(volume) if len(getattr(fitted, "shape_", ())) == 2 else None
-        sizes = self.patch, getattr(self.learner, "n_atoms", None)
+        sizes: tuple = self.patch, getattr(self.learner, "n_atoms", None)
         return None if any(map(np.ndim, sizes)) else band_axis(volume)
 
     def _dictionary(self, scaled: np.ndarray, window: tuple[int, ...], sigma: float) -> Dictionary:
