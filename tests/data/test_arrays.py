@@ -120,7 +120,7 @@ def test_matlab_sparse_complex_and_cells_of_samples(tmp_path):
 def test_keys_are_required_matched_and_suggested(tmp_path):
     np.savez(tmp_path / "two.npz", spectra=X, color=np.arange(5))
     assert read(tmp_path / "two.npz", "Color").tolist() == [0, 1, 2, 3, 4]
-    with pytest.raises(InputError, match=r"2 variables \(spectra, color\)"):
+    with pytest.raises(InputError, match=r"2 variables \(spectra and color\)"):
         read(tmp_path / "two.npz")
     with pytest.raises(InputError, match="did you mean 'color'"):
         read(tmp_path / "two.npz", "colour")

@@ -83,7 +83,7 @@ def test_the_positive_class_is_named_and_can_be_chosen():
     ((train, test),) = parts(source)
     assert train.y.tolist() == [row % 3 == 1 for row in rows(train)]
     assert sorted(test.y) == [0, 0, 1]
-    assert "control (8), adhd (4). The positive class is adhd" in notes(source)
+    assert "control (8) and adhd (4). The positive class is adhd" in notes(source)
     assert ClassificationFile(**source.model_dump()) == source
 
 
@@ -95,7 +95,7 @@ def test_given_splits():
     more = {f"{key.lower()}_test": {"path": "more.npz", "key": key} for key in "Xy"}
     ((train, test),) = parts(RegressionFile(x="x.npy", y="y.npy", **more))
     assert (rows(train), rows(test), test.y.tolist()) == (list(range(N)), [100, 101], [1, 2])
-    with pytest.raises(InputError, match="groups p0, p2, p4 in both"):
+    with pytest.raises(InputError, match="groups p0, p2 and p4 in both"):
         parts(RegressionFile(x="x.npy", y="y.npy", test="test.npy", groups=column("patient")))
 
 
@@ -155,7 +155,7 @@ def test_a_word_among_numeric_labels_is_not_a_class():
     table([f"{k},{'pending' if k < 2 else k % 2}" for k in range(N)], "id,dx")
     with pytest.raises(InputError, match="'pending' among numeric labels"):
         notes(ClassificationFile(x="x.npy", y=column("dx")))
-    assert "0 (5), 1 (5)" in notes(ClassificationFile(x="x.npy", y=column("dx"), missing="Pending"))
+    assert "0 (5) and 1 (5)" in notes(ClassificationFile(x="x.npy", y=column("dx"), missing="Pending"))
 
 
 def save_map(path, value, shape=(3, 2, 2), flip=1):

@@ -63,7 +63,7 @@ ODD_GRIDS = {
 @pytest.mark.parametrize("kind", ODD_GRIDS)
 def test_maps_on_another_grid_are_named(kind):
     maps(odd=dict.fromkeys((0, 7), ODD_GRIDS[kind]))
-    with pytest.raises(InputError, match=r"2 of the 12 maps.*sub-00.nii, \S*sub-07.nii\. "):
+    with pytest.raises(InputError, match=r"2 of the 12 maps.*sub-00.nii and \S*sub-07.nii\. "):
         load()
     maps(X[:8], "train")
     maps(X[8:], "test", 8, dict.fromkeys(range(N), ODD_GRIDS[kind]))
@@ -112,7 +112,7 @@ def test_a_given_test_set_may_not_repeat_ids():
     maps(X[:8], "train")
     maps(X[8:], "test", 6)
     with pytest.raises(
-        InputError, match=r"2 of the 4 test samples have the id.*\[6\], x_test\[7\]\)"
+        InputError, match=r"2 of the 4 test samples have the id.*\[6\] and x_test\[7\]\)"
     ):
         notes("train", **TEST)
     np.save("test.npy", -X[:2])
@@ -155,7 +155,7 @@ def test_maps_get_their_common_mask_or_the_users():
     data, common = load(), ~np.isnan(holes).any(axis=0)
     np.testing.assert_array_equal(data["X"], X * common)
     np.testing.assert_array_equal(data["mask"], common)
-    assert "loses 6 of 45 entries (13.3%); most are missing in 3, 5" in notes()
+    assert "loses 6 of 45 entries (13.3%); most are missing in 3 and 5" in notes()
     mask = np.zeros(X.shape[1:], np.uint8)
     mask[2:, 1:] = 1
     flipped = nibabel.Nifti1Image(mask, AFFINE).as_reoriented([[0, -1], [1, -1], [2, 1]])
@@ -167,7 +167,7 @@ def test_maps_get_their_common_mask_or_the_users():
         load(mask="mask.nii")
     holes[7, 1:, :4] = np.nan
     maps(holes)
-    with pytest.raises(InputError, match=r"\(7, 3, 5\).*loses 36 of 45"):
+    with pytest.raises(InputError, match=r"\(7, 3 and 5\).*loses 36 of 45"):
         load()
 
 

@@ -129,7 +129,7 @@ def test_adhd200_as_downloaded(study):
     assert [diagnoses(test) for test in instance.truth] == [{20001: 1, 20002: 0}]
     assert np.shares_memory(instance.train.X, instance.truth.samples.X)
     notes = " ".join(source.layout(Context()).notes)
-    assert "no map (1): 9999999." in notes and "no DX (2): 1535233, 0020003." in notes
+    assert "no map (1): 9999999." in notes and "no DX (2): 1535233 and 0020003." in notes
     pooled = Adhd200(folder=study, site=["kki", 5]).instance(Context())
     assert diagnoses(pooled.train).items() >= {10001: 1, 10002: 0, 1018959: 0}.items()
 

@@ -391,9 +391,8 @@ class Reader:
         for name, value, unit in zip(
             ("seconds", "cpu_seconds"), words[::2], words[1::2], strict=True
         ):
-            assert value == number(
-                float(self.results.data[name].sum()) / (60 if unit == "min" else 1)
-            )
+            seconds = float(self.results.data[name].sum())
+            assert value == (f"{seconds / 60:.1f}" if unit == "min" else f"{seconds:.0f}")
 
     @reads(r"It is met by (.+)")
     def success(self, text):

@@ -21,7 +21,7 @@ def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.sweep.execution.sweep import choose_pool, peak_memory
     from tensorsweep.sweep.planning.cost import estimate_cost, find_refits, mixed_versions
     from tensorsweep.sweep.planning.workload import check_names, find_workload
-    from tensorsweep.sweep.wording import duration, plural, size, some_names
+    from tensorsweep.wording import counted, duration, listed, size
 
     plan, ledger = plan_and_ledger(arguments)
     for notice in [*ledger.warnings(), *check_names(plan, ledger)]:
@@ -51,13 +51,15 @@ def main(arguments: argparse.Namespace) -> int:
                 least = "at least " * cost.is_lower_bound
                 print(f"  time: {least}{duration(cost.seconds)} on one core ({cost.basis})")
             if cost.untimed:
-                print(f"  time unknown for {some_names(cost.untimed)}; --measure times a few runs")
+                print(
+                    f"  time unknown for {listed(sorted(cost.untimed))}; --measure times a few runs"
+                )
             print(f"  peak memory: {size(peak_memory(found))} a worker; disk: {size(cost.disk)}")
     if remaining := sum(found.remaining for found in workloads):
         wall = duration(seconds / min(arguments.cores, remaining))
-        cores = plural(arguments.cores, "core")
+        cores = counted(arguments.cores, "core")
         time = f"{wall} on {cores}" if is_known else "time unknown"
-        print(f"In total: {plural(remaining, 'run')} to compute, {time}, {size(disk)}.")
+        print(f"In total: {counted(remaining, 'run')} to compute, {time}, {size(disk)}.")
     else:
         print("Nothing to compute.")
     return 0

@@ -21,18 +21,20 @@ def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.sweep.ledger.segments import Writer
     from tensorsweep.sweep.places import LEDGER
     from tensorsweep.sweep.planning.planner import make_plan
-    from tensorsweep.sweep.wording import plural
+    from tensorsweep.wording import counted
 
     plan = make_plan(arguments.config, arguments.quick)
     with Writer(LEDGER, patience=0) as ledger:
         selection = select(plan, ledger, arguments.unused, arguments.merged)
         for line, count in sorted(selection.lines.items()):
-            print(f"{plural(count, 'run')} of {line}")
+            print(f"{counted(count, 'run')} of {line}")
         if selection.unused:
-            print(f"Not in the config: {plural(selection.unused, 'run')}; --unused removes them.")
+            print(f"Not in the config: {counted(selection.unused, 'run')}; --unused removes them.")
         if selection.foreign:
-            print(f"Computed elsewhere: {plural(selection.foreign, 'run')}; --merged removes them.")
-        runs = plural(len(selection.removed), "run")
+            print(
+                f"Computed elsewhere: {counted(selection.foreign, 'run')}; --merged removes them."
+            )
+        runs = counted(len(selection.removed), "run")
         if not selection.removed:
             print("Nothing to remove.")
         elif arguments.yes or (

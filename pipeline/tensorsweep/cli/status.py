@@ -14,7 +14,7 @@ def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.sweep.locks import holder
     from tensorsweep.sweep.places import LAUNCH_LOCK, LEDGER, LOGS
     from tensorsweep.sweep.planning.workload import find_workload
-    from tensorsweep.sweep.wording import plural
+    from tensorsweep.wording import counted
 
     plan, ledger = plan_and_ledger(arguments)
     for line in ledger.warnings():
@@ -29,7 +29,7 @@ def main(arguments: argparse.Namespace) -> int:
         done = total - found.statuses[Status.PENDING]
         print(f"{experiment.name}: {done:,}/{total:,} runs finished: {counts}")
         for message, count in found.failures.most_common(5):
-            print(f"  {plural(count, 'run')} of {message}")
+            print(f"  {counted(count, 'run')} of {message}")
         for line in found.warnings():
             print(f"  {line}")
     if running := holder(LEDGER / "lock") or holder(LAUNCH_LOCK):

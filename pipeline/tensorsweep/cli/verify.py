@@ -30,7 +30,7 @@ def main(arguments: argparse.Namespace) -> int:
     from tensorsweep.sweep.ledger.segments import Writer
     from tensorsweep.sweep.places import LEDGER
     from tensorsweep.sweep.planning.planner import make_plan
-    from tensorsweep.sweep.wording import plural
+    from tensorsweep.wording import counted
     from tensorsweep.workflow.outputs import write_datasets, write_reports
 
     if arguments.runs < 1:
@@ -41,7 +41,7 @@ def main(arguments: argparse.Namespace) -> int:
             checks = verify(plan, experiment, ledger, arguments.runs, arguments.cores)
             for check in checks:
                 verdict = f"{len(check.differences)} differ" if check.differences else "all agree"
-                runs = plural(check.checked, "run")
+                runs = counted(check.checked, "run")
                 print(f"{experiment.name}, {check.label}: of {runs} fitted again, {verdict}")
                 for difference in check.differences[:MAX_SHOWN]:
                     print(f"  {difference}")
@@ -56,7 +56,7 @@ def main(arguments: argparse.Namespace) -> int:
         write_datasets(plan, ledger)
         if doubtful and arguments.discard:
             remove(ledger, doubtful)
-            print(f"Removed {plural(len(doubtful), 'run')}; the next sweep computes them again.")
+            print(f"Removed {counted(len(doubtful), 'run')}; the next sweep computes them again.")
         elif doubtful:
             print(
                 "Those solvers depend on something that a sweep cannot see: a library's version, "

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorsweep.data.names import listed
 from tensorsweep.data.variable import Variable
 from tensorsweep.errors import InputError
+from tensorsweep.wording import listed
 
 _TOLERANCE = 0.05  # of a step: above a header's rounding, and far below the usual half-voxel slip
 _MOST_GRIDS = 8  # among which the usual one is sought

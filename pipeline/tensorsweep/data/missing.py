@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorsweep.data.names import listed
 from tensorsweep.errors import InputError
+from tensorsweep.wording import listed
 
 _CODE = re.compile(r"-[1-9]|9|-?(9+[7-9]|88+|77+|666+)(\.9+)?|-9\.9+")
 """What users of SPSS, SAS and Stata, and surveys, write for an answer that is missing."""

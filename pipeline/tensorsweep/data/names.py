@@ -1,4 +1,4 @@
-"""Compare, sort, choose and list the names of variables, columns, files and labels."""
+"""Compare, sort and choose among the names of variables, columns, files and labels."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,10 @@ from pathlib import Path
 from unicodedata import normalize
 
 from tensorsweep.errors import InputError
+from tensorsweep.wording import listed
+
+MOST_CHOICES = 12
+"""How many names a message offers to choose from."""
 
 
 def natural_sort_key(text: str) -> list[str | int]:
@@ -25,12 +29,6 @@ def letters(text: str) -> str:
     return re.sub(r"[\W_]", "", folded(text))
 
 
-def listed(names: Sequence[object], most: int = 12) -> str:
-    """The first few names, for a message."""
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + rest
-
-
 def left_out(what: str, names: Sequence[object]) -> list[str]:
     """A note that counts and names what was not used, if there is any."""
     return [f"Left out, {what} ({len(names)}): {listed(names, most=1000)}."] if names else []
@@ -41,7 +39,7 @@ def suggestion(name: str, names: Sequence[str]) -> str:
     known = {folded(other): other for other in names}
     nearest = get_close_matches(folded(name), known, n=1)
     hint = f"did you mean {known[nearest[0]]!r}? It" if nearest else "it"
-    return f"{hint} has {listed(names) or 'none'}"
+    return f"{hint} has {listed(names, MOST_CHOICES) or 'none'}"
 
 
 def choose_variable(path: Path, key: str | None, names: Sequence[str]) -> str:
@@ -51,7 +49,7 @@ def choose_variable(path: Path, key: str | None, names: Sequence[str]) -> str:
         if not names:
             raise InputError(f"{path} holds no array")
         raise InputError(
-            f"{path} holds {len(names)} variables ({listed(names)}); "
+            f"{path} holds {len(names)} variables ({listed(names, MOST_CHOICES)}); "
             f"name one, as in {{path: {path.name}, key: NAME}}"
         )
     key = key.lstrip("/")

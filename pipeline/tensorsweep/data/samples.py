@@ -13,12 +13,13 @@ from tensorsweep.data.columns import read_values, table_of
 from tensorsweep.data.files import DataFile, describe
 from tensorsweep.data.geometry import Geometry, as_samples
 from tensorsweep.data.missing import code_text, likely_codes
-from tensorsweep.data.names import left_out, listed
+from tensorsweep.data.names import MOST_CHOICES, left_out
 from tensorsweep.data.sample_files import stack_files
 from tensorsweep.data.subject_ids import id_columns, match_files, match_rows
 from tensorsweep.data.tables import Column, is_table
 from tensorsweep.data.variable import Variable
 from tensorsweep.errors import InputError
+from tensorsweep.wording import listed
 
 COVARIATE = "covariate "
 """Starts the name of a column that may have gaps, which its reader must then deal with."""
@@ -148,7 +149,7 @@ def with_ids(file: DataFile, subject: str | None) -> tuple[Column, Column]:
     if len(candidates) != 1:
         raise InputError(
             f"say which column of {file.path} holds the ids in the file names, "
-            f"as in subject: NAME; it has {listed(table.header)}"
+            f"as in subject: NAME; it has {listed(table.header, MOST_CHOICES)}"
         )
     return table.column(candidates[0]), table.column(name)
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from tensorsweep.data.cells import label
 from tensorsweep.data.files import files_in, reading, suffix
 from tensorsweep.data.images import IMAGE_SUFFIXES
-from tensorsweep.data.names import letters, listed
+from tensorsweep.data.names import letters
 from tensorsweep.data.readers.nifti import NIFTI_SUFFIXES, VOLUME_SUFFIXES
 from tensorsweep.data.tables import Column, Table
 from tensorsweep.errors import InputError
+from tensorsweep.wording import listed
 
 SAMPLE_SUFFIXES = (*VOLUME_SUFFIXES, *IMAGE_SUFFIXES, ".npy")
 _PLAIN_ID_NAMES = (

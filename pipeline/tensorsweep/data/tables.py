@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tensorsweep.data.files import reading, suffix
-from tensorsweep.data.names import folded, listed, suggestion
+from tensorsweep.data.names import MOST_CHOICES, folded, suggestion
 from tensorsweep.data.readers.spreadsheets import HEADER_SEARCH_LINES, Row, text_rows, workbook_rows
 from tensorsweep.errors import InputError
+from tensorsweep.wording import listed
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
@@ -81,7 +82,7 @@ def read_column(path: Path, key: str | None) -> Column:
         return Column(str(path), list(rows[0][1]), [rows[0][0]] * len(rows[0][1]), separator)
     if len(sheets) > 1 or len({k for _, row in rows for k, cell in enumerate(row) if cell}) > 1:
         raise InputError(
-            f"{path} has several columns ({listed(_likely_header(rows))}); "
+            f"{path} has several columns ({listed(_likely_header(rows), MOST_CHOICES)}); "
             f"name one in its header, as in {{path: {path.name}, key: NAME}}"
         )
     cells = ["".join(row) for _, row in rows]

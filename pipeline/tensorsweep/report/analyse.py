@@ -25,7 +25,7 @@ from tensorsweep.report.analyses.analysis import Analysis, Severity
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.statistics.averaging import averaged
 from tensorsweep.results.statistics.summary import leading_solvers
-from tensorsweep.results.text import listed
+from tensorsweep.wording import listed
 
 MAX_NUMBERS = 900_000
 """That a page holds for its figures. With its marks, each takes up to 9 bytes."""

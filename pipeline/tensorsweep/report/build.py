@@ -28,7 +28,8 @@ from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.status import FAILED, UNASKED, Status
 from tensorsweep.results.store import Results
 from tensorsweep.results.styles import styles
-from tensorsweep.results.text import counted, duration, value_text
+from tensorsweep.results.text import value_text
+from tensorsweep.wording import counted, duration
 
 EXTRA_VIEWS = 3
 """Beyond each figure's first, unless the config chose the figures."""

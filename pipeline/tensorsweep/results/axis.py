@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from tensorsweep.results.text import listed, literal, value_text
+from tensorsweep.results.text import literal, value_text
+from tensorsweep.wording import listed
 
 LOG_AXIS_RATIO = 7
 """Values that span less than this factor, nearly a decade, stay on a linear axis."""

@@ -14,7 +14,7 @@ from tensorsweep.results.statistics.averaging import averaged, mean_ranks
 from tensorsweep.results.statistics.standings import standings
 from tensorsweep.results.statistics.summary import summarise
 from tensorsweep.results.store import Results
-from tensorsweep.results.text import listed
+from tensorsweep.wording import listed
 
 _TABLES: dict[str | None, tuple[Statistic | None, str]] = {
     None: (None, "centre"),

@@ -65,22 +65,6 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
-def duration(seconds: float) -> str:
-    unit, size = ("h", 3600) if seconds >= 3600 else ("min", 60) if seconds >= 120 else ("s", 1)
-    return f"{number(seconds / size)} {unit}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (int(count) != 1)}"
-
-
-def listed(words: Iterable[str], most: int = 6) -> str:
-    items = list(words)
-    if len(items) > most:
-        items[most - 1 :] = [f"{len(items) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def value_text(value: Any) -> str:
     """A parameter's value, as a config or a dataset's coordinate writes it."""
     if isinstance(value, list | tuple):

@@ -12,7 +12,8 @@ from tensorsweep.report.tables.table import Column, Table, axis_header, estimate
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.statistics.evidence import Sampling
 from tensorsweep.results.statistics.intervals import MIN_REPLICATES
-from tensorsweep.results.text import counted, in_sentence, number, percent
+from tensorsweep.results.text import in_sentence, number, percent
+from tensorsweep.wording import counted
 
 Severity = Literal["result", "failure", "warning", "note"]
 """In the order of the page."""

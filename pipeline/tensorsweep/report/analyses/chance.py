@@ -19,7 +19,8 @@ from tensorsweep.report.tables.table import (
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.statistics.standings import standings
 from tensorsweep.results.store import P_VALUE, SHUFFLED
-from tensorsweep.results.text import counted, listed, number, score
+from tensorsweep.results.text import number, score
+from tensorsweep.wording import counted, listed
 
 BASELINES = ("tensorsweep:CovariatesRegressor", "tensorsweep:CovariatesClassifier")
 LEVEL = 0.05

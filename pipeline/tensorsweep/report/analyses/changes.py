@@ -17,7 +17,7 @@ from tensorsweep.report.analyses.charts import paired_chart
 from tensorsweep.report.tables.table import Column, Table, text_columns
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.statistics.paired import Losses, compare, gap
-from tensorsweep.results.text import counted
+from tensorsweep.wording import counted
 
 
 def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:

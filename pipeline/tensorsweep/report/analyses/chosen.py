@@ -10,7 +10,8 @@ from tensorsweep.report.analyses.analysis import Analysis, cell_frame
 from tensorsweep.report.tables.table import SAVED_ROWS, Column, Table, axis_columns, text_column
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.status import SCORED
-from tensorsweep.results.text import counted, value_text
+from tensorsweep.results.text import value_text
+from tensorsweep.wording import counted
 
 MAX_LISTED = 8
 """More distinct numbers than this are given as their range and median."""

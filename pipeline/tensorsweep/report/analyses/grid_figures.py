@@ -12,7 +12,8 @@ from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.meta import Figure
 from tensorsweep.results.statistics.averaging import averaged
 from tensorsweep.results.statistics.summary import rank_solvers, summarise
-from tensorsweep.results.text import in_heading, in_sentence, listed, plain, slug
+from tensorsweep.results.text import in_heading, in_sentence, plain, slug
+from tensorsweep.wording import listed
 
 MAX_AXES = 5
 MAX_METRICS = 6

@@ -11,7 +11,8 @@ from tensorsweep.report.figures.chart import Chart
 from tensorsweep.report.tables.table import Column, Table, axis_columns, text_column
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.statistics.oracle import Oracle, best_settings
-from tensorsweep.results.text import listed, plain, score
+from tensorsweep.results.text import plain, score
+from tensorsweep.wording import listed
 
 ORACLE = "It is chosen by the reported metric itself, so it flatters the solver."
 

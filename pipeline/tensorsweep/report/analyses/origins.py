@@ -6,7 +6,7 @@ from tensorsweep.report.analyses.analysis import Analysis
 from tensorsweep.report.tables.table import Table, text_column
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.meta import Origin
-from tensorsweep.results.text import listed
+from tensorsweep.wording import listed
 
 PLUG_IN = Origin(citation="Not a built-in solver")
 

@@ -11,7 +11,8 @@ from tensorsweep.report.tables.table import Column, Table, text_column, text_col
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.statistics.averaging import averaged
 from tensorsweep.results.statistics.verdicts import judge
-from tensorsweep.results.text import counted, listed, score, value_text
+from tensorsweep.results.text import score, value_text
+from tensorsweep.wording import counted, listed
 
 
 def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:

@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 
 from tensorsweep.results.grid import ResultGrid
-from tensorsweep.results.text import listed
+from tensorsweep.wording import listed
 
 MAX_BOXES, MAX_VALUES, MAX_AXES = 3, 6, 3
 """A region that takes more is left to the table."""

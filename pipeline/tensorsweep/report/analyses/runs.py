@@ -20,7 +20,8 @@ from tensorsweep.results.grid import MESSAGE, ResultGrid
 from tensorsweep.results.statistics.evidence import Sampling
 from tensorsweep.results.statistics.summary import summarise
 from tensorsweep.results.status import FAILED, UNASKED, Status
-from tensorsweep.results.text import counted, duration, listed, printable, span
+from tensorsweep.results.text import printable, span
+from tensorsweep.wording import counted, duration, listed
 
 NO_REASON = "The solver gave no reason."
 BUSY_RATIO, BUSY_SECONDS = 1.5, 10.0

@@ -17,7 +17,8 @@ from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.statistics.evidence import Sampling
 from tensorsweep.results.statistics.slopes import fit_constant, log_slope
 from tensorsweep.results.store import COMPLEXITY, THEORY
-from tensorsweep.results.text import in_sentence, listed, literal, number, plain, span
+from tensorsweep.results.text import in_sentence, literal, number, plain, span
+from tensorsweep.wording import listed
 
 LEVELS = Axis.of("success rate", ["50%", "90%"])
 MAX_AXES = 4

@@ -23,7 +23,8 @@ from tensorsweep.results.statistics.summary import (
     success_rates,
     summarise,
 )
-from tensorsweep.results.text import listed, percent, plain, score, slug
+from tensorsweep.results.text import percent, plain, score, slug
+from tensorsweep.wording import listed
 
 
 def by_solver(found: Analysis, whole: ResultGrid, runs: ResultGrid) -> None:

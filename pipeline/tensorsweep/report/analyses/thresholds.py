@@ -16,7 +16,8 @@ from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.statistics.evidence import Sampling
 from tensorsweep.results.statistics.summary import rates, success_rates
 from tensorsweep.results.statistics.verdicts import threshold_sign
-from tensorsweep.results.text import counted, listed, number, percent, slug
+from tensorsweep.results.text import number, percent, slug
+from tensorsweep.wording import counted, listed
 
 BINS = 14
 """A search's runs are gathered into at most this many bins along its axis."""

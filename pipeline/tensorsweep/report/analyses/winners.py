@@ -17,7 +17,8 @@ from tensorsweep.report.analyses.regions import how_many, spelled_out, which
 from tensorsweep.results.grid import ResultGrid
 from tensorsweep.results.statistics.standings import Standings, standings
 from tensorsweep.results.statistics.summary import rank_solvers, summarise
-from tensorsweep.results.text import counted, listed, plain, score, span
+from tensorsweep.results.text import plain, score, span
+from tensorsweep.wording import counted, listed
 
 MAX_WINNERS = 3
 """Those that are named with their region. The table has the rest."""

@@ -10,7 +10,7 @@ from tensorsweep.errors import InputError
 from tensorsweep.results.grid import RUN_COUNT, ResultGrid
 from tensorsweep.results.statistics.intervals import mean
 from tensorsweep.results.statistics.summary import run_counts
-from tensorsweep.results.text import listed
+from tensorsweep.wording import listed
 
 
 def averaged(runs: ResultGrid, dims: Sequence[str] | None = None) -> ResultGrid:

@@ -12,7 +12,7 @@ from tensorsweep.results.meta import Meta, Reference
 from tensorsweep.results.statistics.averaging import averaged
 from tensorsweep.results.statistics.intervals import MIN_REPLICATES, count
 from tensorsweep.results.statistics.summary import run_counts, summarise
-from tensorsweep.results.text import counted, listed
+from tensorsweep.wording import counted, listed
 
 Outcome = Literal["reproduced", "better", "worse", "not comparable"]
 

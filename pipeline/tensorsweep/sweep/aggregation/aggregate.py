@@ -31,7 +31,7 @@ from tensorsweep.sweep.planning.run_table import (
     succeeded,
     unit_axis,
 )
-from tensorsweep.sweep.wording import plural
+from tensorsweep.wording import counted
 
 MAX_MESSAGES = 10
 Runs = Sequence[Run | None]
@@ -219,7 +219,7 @@ def _verified(experiment: PlannedExperiment, ledger: Ledger) -> str:
     later = (b for b in ledger.batches if b.time > last.time and b.experiment == experiment.name)
     is_current = last.digest == experiment.digest() and not any(later)
     outcome = f"failed on {when}: {last.differing} of" if last.differing else f"passed on {when}:"
-    runs = f"{plural(last.checked, 'refitted run')} {'differed' if last.differing else 'agreed'}"
+    runs = f"{counted(last.checked, 'refitted run')} {'differed' if last.differing else 'agreed'}"
     return f"{outcome} {runs}" + ("" if is_current else "; the experiment has changed since")
 
 

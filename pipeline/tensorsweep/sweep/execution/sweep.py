@@ -24,7 +24,7 @@ from tensorsweep.sweep.ledger.segments import Writer
 from tensorsweep.sweep.places import FITS, LAUNCH_LOCK, LEDGER, LOGS
 from tensorsweep.sweep.planning.plan import BASE_MEMORY, Plan
 from tensorsweep.sweep.planning.workload import Workload, find_workload
-from tensorsweep.sweep.wording import duration, plural, size, some_names
+from tensorsweep.wording import counted, duration, listed, size
 
 if TYPE_CHECKING:
     from tensorsweep.sweep.execution.clusters.pools import Pool
@@ -80,9 +80,11 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
             counts = ", ".join(f"{n:,} {status}" for status, n in (+backlog.statuses).most_common())
             progress.say(f"{backlog.experiment.name}: computed {counts or 'nothing'}")
             if backlog.rescored:
-                progress.say(f"  and scored {plural(backlog.rescored, 'run')} from kept fits")
+                progress.say(f"  and scored {counted(backlog.rescored, 'run')} from kept fits")
         computed = sum(backlog.statuses.total() for backlog in backlogs)
-        progress.say(f"Computed {plural(computed, 'run')} in {duration(time.monotonic() - began)}.")
+        progress.say(
+            f"Computed {counted(computed, 'run')} in {duration(time.monotonic() - began)}."
+        )
         for name in recorder.damaged:
             shutil.rmtree(store_path(name), ignore_errors=True)
             progress.say(
@@ -92,13 +94,16 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
         if recorder.changed:
             raise SweepError(
                 f"{', '.join(recorder.changed)} changed during the sweep, so "
-                f"{plural(recorder.changed.total(), 'run')} stayed pending; run it again"
+                f"{counted(recorder.changed.total(), 'run')} stayed pending; run it again"
             )
-        lines = [f"{some_names(edited)} changed during the sweep, so runs are stale"] * bool(edited)
+        names = listed(sorted(edited))
+        lines = [f"{names} changed during the sweep, so runs are stale"] * bool(
+            edited
+        )
         if not any((+backlog.statuses).keys() & RETRIED for backlog in backlogs):
             return lines
         return lines + [
-            f"{experiment.name}: {plural(count, 'run')} of {message}"
+            f"{experiment.name}: {counted(count, 'run')} of {message}"
             for experiment in plan.active
             for message, count in find_workload(plan, experiment, ledger).failures.most_common(5)
         ]

@@ -9,7 +9,7 @@ from tensorsweep.sweep.ledger.migration import ReleasedParts
 from tensorsweep.sweep.ledger.records import Part, Run
 from tensorsweep.sweep.ledger.segments import Ledger
 from tensorsweep.sweep.planning.plan import Index, Plan, PlannedExperiment
-from tensorsweep.sweep.wording import some_names
+from tensorsweep.wording import listed
 
 
 class History:
@@ -63,7 +63,7 @@ class History:
         if old[0].defaults is None:
             return "tensorsweep was upgraded"
         names = self._differences(new[0], old[0]) | self._differences(new[1], old[1])
-        return f"{some_names(names | changes) or 'a default'} changed"
+        return f"{listed(sorted(names | changes)) or 'a default'} changed"
 
     def _differences(self, new: Part, old: Part) -> set[str]:
         now = self._plan.hashes(new.code) | new.files

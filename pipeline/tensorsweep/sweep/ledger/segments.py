@@ -38,7 +38,7 @@ from tensorsweep.sweep.ledger.records import (
     Run,
     Verification,
 )
-from tensorsweep.sweep.wording import plural
+from tensorsweep.wording import counted
 
 SYNC_SECONDS = 1.0
 _decode = msgspec.json.Decoder(Entry).decode
@@ -77,7 +77,7 @@ class Ledger:
         """What is wrong with the ledger's files."""
         lines = [f"{place} is damaged; its runs count as missing" for place in self.damage[:3]]
         more = len(self.damage) - len(lines)
-        return lines + [f"{plural(more, 'more line')} of the ledger too"] * bool(more)
+        return lines + [f"{counted(more, 'more line')} of the ledger too"] * bool(more)
 
     def _read(self, segment: Path) -> None:
         with segment.open("rb") as file:

@@ -13,7 +13,7 @@ from tensorsweep.sweep.ledger.segments import Ledger
 from tensorsweep.sweep.places import LEDGER
 from tensorsweep.sweep.planning.plan import Index, Plan, PlannedExperiment
 from tensorsweep.sweep.planning.run_table import decides, make_run_table, recorded
-from tensorsweep.sweep.wording import plural, some_names
+from tensorsweep.wording import counted, listed
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Workload:
 
     def warnings(self) -> list[str]:
         line = (
-            f"{plural(self.conflicts, 'run')} with two different results in the ledger; the later "
+            f"{counted(self.conflicts, 'run')} with two different results in the ledger; the later "
             "counts, and `tensorsweep verify` shows which this machine gives"
         )
         return [line] * bool(self.conflicts)
@@ -58,14 +58,16 @@ class Workload:
         shown = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
         reasons = [f"\n  {count:,} stale: {why}" for why, count in self.stale.most_common()]
         if self.changed_for_metrics:
-            reasons.append(f"\n  scores are stale: {some_names(self.changed_for_metrics)} changed")
+            reasons.append(
+                f"\n  scores are stale: {listed(sorted(self.changed_for_metrics))} changed"
+            )
         if (excluded := self.experiment.excluded) is not None and not self.experiment.meta.searched:
             points = excluded.any(0)
             reasons.append(
                 f"\n  `where` excludes runs at {points.sum():,} of {points.size:,} points"
             )
         reasons += [f"\n  {line}" for line in self.warnings()]
-        return f"{self.experiment.name}: {plural(total, 'run')}: {shown}{''.join(reasons)}"
+        return f"{self.experiment.name}: {counted(total, 'run')}: {shown}{''.join(reasons)}"
 
 
 def find_workload(

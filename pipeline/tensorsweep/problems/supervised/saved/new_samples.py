@@ -12,7 +12,7 @@ from tensorsweep.data.cells import blank_missing
 from tensorsweep.data.columns import MatrixColumn, read_values, table_of
 from tensorsweep.data.files import DataFile, describe, files_in
 from tensorsweep.data.geometry import Geometry, as_samples, conform
-from tensorsweep.data.names import left_out, listed
+from tensorsweep.data.names import left_out
 from tensorsweep.data.sample_files import stack_files
 from tensorsweep.data.samples import with_ids
 from tensorsweep.data.subject_ids import SAMPLE_SUFFIXES, id_columns, match_files
@@ -21,6 +21,7 @@ from tensorsweep.errors import InputError
 from tensorsweep.problems.supervised.saved.model import SavedModel
 from tensorsweep.problems.supervised.sources.checks import missing_codes
 from tensorsweep.problems.supervised.sources.covariates import covariate_values
+from tensorsweep.wording import listed
 
 
 @dataclass(frozen=True)

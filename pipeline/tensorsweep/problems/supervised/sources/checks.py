@@ -7,10 +7,10 @@ import numpy as np
 from tensorsweep.data.arrays import as_floats
 from tensorsweep.data.cells import number
 from tensorsweep.data.missing import code_text, likely_codes_in_x, settle_gaps
-from tensorsweep.data.names import listed
 from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Arrays
 from tensorsweep.problems.supervised.sources.leakage import first_copies
+from tensorsweep.wording import listed
 
 _BLOCK = 2**17  # values: few enough to be still in the cache for a second pass
 

@@ -6,9 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from tensorsweep.data.cells import label, number, told_apart
-from tensorsweep.data.names import listed, natural_sort_key, suggestion
+from tensorsweep.data.names import natural_sort_key, suggestion
 from tensorsweep.errors import InputError
 from tensorsweep.problems.supervised.sources.base import LabelledSource, Targets, Texts
+from tensorsweep.wording import listed
 
 
 class ClassSource(LabelledSource):

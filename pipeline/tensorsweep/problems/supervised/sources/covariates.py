@@ -13,11 +13,12 @@ from tensorsweep.data.cells import blank_missing, label, labels, number, numbers
 from tensorsweep.data.columns import MatrixColumn, table_of
 from tensorsweep.data.files import DataFile, describe
 from tensorsweep.data.missing import code_text, likely_codes
-from tensorsweep.data.names import left_out, listed
+from tensorsweep.data.names import left_out
 from tensorsweep.data.samples import COVARIATE, Matched
 from tensorsweep.data.tables import Column, is_table
 from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Arrays
+from tensorsweep.wording import listed
 
 FEW_LEVELS, SAMPLES_PER_LEVEL = 6, 5
 """Whole numbers with so few values are taken as categories. If they are a scale after all, their

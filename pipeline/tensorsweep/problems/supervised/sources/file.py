@@ -10,7 +10,6 @@ from tensorsweep.data.cells import is_missing, label, number
 from tensorsweep.data.files import DataFile, describe
 from tensorsweep.data.geometry import Geometry
 from tensorsweep.data.missing import is_code
-from tensorsweep.data.names import listed
 from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Arrays, Context
 from tensorsweep.problems.supervised.sources.base import LabelledSource, Targets, Texts
@@ -21,6 +20,7 @@ from tensorsweep.problems.supervised.sources.file_reading import (
     read_files,
     read_with_geometry,
 )
+from tensorsweep.wording import listed
 
 
 class RegressionFile(LabelledSource):

@@ -8,7 +8,6 @@ from tensorsweep.data.arrays import is_array
 from tensorsweep.data.cells import labels, numbers
 from tensorsweep.data.files import DataFile, describe
 from tensorsweep.data.geometry import Geometry, conform
-from tensorsweep.data.names import listed
 from tensorsweep.data.sample_files import read_mask
 from tensorsweep.data.samples import COVARIATE, Codes, Matched, by_row, by_subject
 from tensorsweep.data.subject_ids import id_key
@@ -21,6 +20,7 @@ from tensorsweep.problems.supervised.sources.covariates import (
     covariate_arrays,
     covariate_files,
 )
+from tensorsweep.wording import listed
 
 _IS_TEST = {
     **dict.fromkeys(("test", "testing", "true", "yes", "1"), True),

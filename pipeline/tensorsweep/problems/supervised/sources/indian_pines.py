@@ -5,11 +5,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from tensorsweep.data.named.packaged import CREDITS, indian_pines
-from tensorsweep.data.names import listed
 from tensorsweep.errors import InfeasibleError, InputError
 from tensorsweep.problems.api import Arrays, Context
 from tensorsweep.problems.supervised.sources.checks import checked
 from tensorsweep.problems.supervised.sources.classes import ClassSource
+from tensorsweep.wording import listed
 
 MIN_REGIONS = 3
 """A class needs a region to train on, one to validate on and one to test on."""

@@ -5,9 +5,9 @@ from hashlib import blake2b
 
 import numpy as np
 
-from tensorsweep.data.names import listed
 from tensorsweep.errors import InputError
 from tensorsweep.problems.api import Arrays
+from tensorsweep.wording import listed
 
 _GLANCE = 256  # entries of each sample: enough to tell nearly all apart, at no cost beside reading
 _IF_NOT = "If they are separate observations after all, set duplicates: independent"

@@ -10,7 +10,7 @@ from typing import Self
 from tensorsweep.errors import SweepError
 from tensorsweep.sweep.execution.clusters.batch import Batch, Listing, log_tail
 from tensorsweep.sweep.execution.clusters.commands import CommandError, Refusals
-from tensorsweep.sweep.wording import plural
+from tensorsweep.wording import counted
 
 WORKER_PREFIX = "job-"
 """A worker's name is this and its job's id."""
@@ -93,7 +93,7 @@ class WorkerJobs:
         words = [self._refusals.status] if len(alive) < self._wanted else []
         if waiting := [job.listing.reason for job in alive.values() if job.waiting]:
             why = "" if waiting[0] in ("", "None") else f" ({waiting[0]})"
-            words.insert(0, f"{plural(len(waiting), 'job')} waiting in the queue{why}")
+            words.insert(0, f"{counted(len(waiting), 'job')} waiting in the queue{why}")
         return ", ".join(filter(None, words)) or ("" if responsive else "waiting for jobs to start")
 
     def state(self, number: str) -> str:

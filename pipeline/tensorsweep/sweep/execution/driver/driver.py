@@ -32,7 +32,7 @@ from tensorsweep.sweep.execution.worker.messages import Fault, Reply, Results, W
 from tensorsweep.sweep.identity.observed.observer import Observed
 from tensorsweep.sweep.places import LOGS
 from tensorsweep.sweep.planning.plan import Index, Plan
-from tensorsweep.sweep.wording import duration, plural
+from tensorsweep.wording import counted, duration
 
 CHECK_SECONDS = 1.0
 SILENT_SECONDS = 30.0
@@ -137,7 +137,7 @@ class Driver:
         statuses = sum((backlog.statuses for backlog in self._backlogs), Counter[Status]())
         slots = sum(worker.setup.slots for worker in workers)
         words = [f"{n:,} {status}" for status, n in statuses.items() if status is not Status.OK]
-        words.append(plural(slots, "slot"))
+        words.append(counted(slots, "slot"))
         if slots:
             left = duration(max(work / min(slots, placed), last_end))
             words.append(f"{left} left" if is_known else "time left unknown")

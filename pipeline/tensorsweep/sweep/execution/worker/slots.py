@@ -22,7 +22,7 @@ from tensorsweep.sweep.execution.worker.messages import (
     WorkerSetup,
 )
 from tensorsweep.sweep.execution.worker.processes import FittingProcess, Launcher
-from tensorsweep.sweep.wording import size
+from tensorsweep.wording import size
 
 CHECK_SECONDS = 0.1
 SCAN_SECONDS = 0.4
