@@ -339,7 +339,7 @@ experiments:
       stark: {}
       tefdil: {}
       bcd: {}
-    replicates: 4
+    replicates: 6
     success: {metric: atoms_recovered, above: 0.9}
     quick:
       grid: {n_samples: [50, 200]}

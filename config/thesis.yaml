@@ -94,7 +94,7 @@ experiments:
       altmin_trunc: {rank: 3}
       altgdmin_published: {rank: 3}
       altgdmin: {rank: 3}
-    replicates: 5
+    replicates: 6
     references:
       - {source: "Kwon, Table 4.1", solver: tspr_published, metric: rel_error, value: 0.460,
          note: "The metric is inferred: the MNIST rows can only be relative errors."}
