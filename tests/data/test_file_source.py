@@ -155,7 +155,9 @@ def test_a_word_among_numeric_labels_is_not_a_class():
     table([f"{k},{'pending' if k < 2 else k % 2}" for k in range(N)], "id,dx")
     with pytest.raises(InputError, match="'pending' among numeric labels"):
         notes(ClassificationFile(x="x.npy", y=column("dx")))
-    assert "0 (5) and 1 (5)" in notes(ClassificationFile(x="x.npy", y=column("dx"), missing="Pending"))
+    assert "0 (5) and 1 (5)" in notes(
+        ClassificationFile(x="x.npy", y=column("dx"), missing="Pending")
+    )
 
 
 def save_map(path, value, shape=(3, 2, 2), flip=1):

@@ -97,9 +97,7 @@ def sweep(plan: Plan, cluster: Cluster, cores: int) -> list[str]:
                 f"{counted(recorder.changed.total(), 'run')} stayed pending; run it again"
             )
         names = listed(sorted(edited))
-        lines = [f"{names} changed during the sweep, so runs are stale"] * bool(
-            edited
-        )
+        lines = [f"{names} changed during the sweep, so runs are stale"] * bool(edited)
         if not any((+backlog.statuses).keys() & RETRIED for backlog in backlogs):
             return lines
         return lines + [
