@@ -36,6 +36,12 @@ class Patches:
         for start in range(0, self.count, size):
             yield self.corners(np.arange(start, min(start + size, self.count)))
 
+    def alternate(self, corners: np.ndarray) -> np.ndarray:
+        """Those on a checkerboard's white squares or at a border, which still cover the image."""
+        places = np.transpose(np.unravel_index(corners, self.extent))
+        at_border = ((places == 0) | (places + 1 == self.positions)).any(axis=1)
+        return corners[at_border | (places.sum(axis=1) % 2 == 0)]
+
     def cut(self, image: np.ndarray, corners: np.ndarray) -> np.ndarray:
         """The patches as rows."""
         rows = np.empty((len(corners), len(self.runs), self.size // len(self.runs)), np.float32)

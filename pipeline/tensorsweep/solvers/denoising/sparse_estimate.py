@@ -1,6 +1,7 @@
 """An image as the average of its patches' sparse approximations. Noise has unit variance here."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 from scipy.ndimage import uniform_filter
@@ -17,6 +18,7 @@ GREY_MARGIN = 0.15  # c − 1 for 8×8 grey patches, from Elad and Aharon's K-SV
 MARGIN_DECAY = 5 / 6  # The power of the size that gives the empirical c = 1.06 for 8×8×3.
 MAX_MARGIN = 0.4  # For patches of a few pixels, where that power law would remove the signal.
 PILOT_DIVISOR = 3  # A pilot keeps more detail, as the Wiener filters remove its extra noise.
+MIN_THINNED = 32  # Pixels in a patch, so that with half of the patches each is still in sixteen.
 INPAINTING_ROUNDS, LEVEL_RANGE = 8, 8  # The level then falls by about a quarter a round.
 
 
@@ -33,21 +35,25 @@ def residual_bound(size: int, as_pilot: bool, gain: float | None = None) -> floa
 
 
 def sparse_estimate(
-    image: np.ndarray, window: Sequence[int], dictionary: Dictionary, bound: float, weighted: bool
+    image: np.ndarray, window: Sequence[int], dictionary: Dictionary, bound: float, as_pilot: bool
 ) -> np.ndarray:
-    """Code each patch of (*extent, channels) to the bound. Grey atoms code each channel alone."""
+    """Code each patch of (*extent, channels) to the bound. Grey atoms code each channel alone.
+
+    A pilot is filtered further, so every other patch serves it as well as all do.
+    """
     patches = Patches(image.shape[:-1], window, image.shape[-1])
     if patches.size > dictionary.atoms.shape[1]:
         channels = map(np.ascontiguousarray, np.split(image, image.shape[-1], axis=-1))
-        parts = [sparse_estimate(one, window, dictionary, bound, weighted) for one in channels]
+        parts = [sparse_estimate(one, window, dictionary, bound, as_pilot) for one in channels]
         return np.concatenate(parts, axis=-1)
     average = Average(patches)
-    for corners in patches.blocks():
+    thinned = as_pilot and prod(window) >= MIN_THINNED
+    for corners in map(patches.alternate, patches.blocks(2048)) if thinned else patches.blocks():
         rows, estimates = patches.centred(image, corners)
         codes, _ = pursue(rows, dictionary, bound)
         estimates += codes @ dictionary.atoms
         # Inverse variances: each atom keeps σ² of the noise, and 3 stands for the means.
-        weights = 1 / (3 + np.diff(codes.indptr)) if weighted else np.ones(len(corners))
+        weights = 1 / (3 + np.diff(codes.indptr)) if as_pilot else np.ones(len(corners))
         average.add(corners, estimates, weights)
     return average.finish()
 
