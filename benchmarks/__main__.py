@@ -11,7 +11,7 @@ import benchmarks
 
 def main() -> None:
     modules = {info.name for info in pkgutil.iter_modules(benchmarks.__path__)}
-    names = sorted(modules - {"harness", "__main__", "conclusions", "row_ridge"})
+    names = sorted(modules - {"harness", "__main__", "calibration", "conclusions", "row_ridge"})
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
         "names",
