@@ -381,7 +381,7 @@ class Reader:
         counts = zip(self.truth.solvers, self.runs.reshape(len(self.runs), -1).sum(1), strict=True)
         assert items(text) == [f"{solver} ({count:,})" for solver, count in counts if count]
 
-    @reads(r"(?:Reason|The reason in (\d+)): (.+)")
+    @reads(r"(?:Reason|The reason in (\d+) of them): (.+)")
     def reason(self, runs, message):
         counts = Counter(self.results.details["message"].values[self.runs].tolist())
         assert counts[message] == int(runs or self.runs.sum()) == max(counts.values())

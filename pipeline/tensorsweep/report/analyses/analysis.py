@@ -17,7 +17,7 @@ from tensorsweep.wording import counted
 
 Severity = Literal["result", "failure", "warning", "note"]
 """In the order of the page."""
-NOUNS = ("image", "dataset", "source", "site", "subject")
+NOUNS = ("image", "dataset", "source", "site", "subject", "task")
 """Names of axes that also name their values."""
 EVIDENCE = {
     Sampling.DRAWS: "{}, drawn independently",
@@ -55,7 +55,7 @@ def metric_name(experiment: ResultGrid, metric: str) -> str:
 def units(experiment: ResultGrid) -> str:
     """Such as "20 replicates", "12 images" or "5 values of noise"."""
     if experiment.averaged:
-        title = next(iter(experiment.averaged.values())).title
+        title = next(iter(experiment.averaged.values())).name
         return f"{experiment.replicates:,} " + (
             f"{title}s" if title in NOUNS else f"values of {title}"
         )

@@ -69,7 +69,7 @@ def analyse(found: Analysis, whole: ResultGrid, shown: ResultGrid) -> None:
         text = f"In {name_solvers(whole, whole.has_status(status))}. {treatment}".strip()
         reasons = _reasons(whole, whole.has_status(status))
         if status is not Status.PENDING and (reason := reasons[0])[0]:
-            label = f"The reason in {reason[1]:,}" if len(reasons) > 1 else "Reason"
+            label = f"The reason in {reason[1]:,} of them" if len(reasons) > 1 else "Reason"
             text += f" {label}: {_cause(reason[0])}"
         heading = f"{runs:,} of {counted(total, 'run')} {words}"
         found.add_finding(
@@ -228,6 +228,7 @@ def _listing(experiment: ResultGrid) -> pd.DataFrame:
 
 
 def _cause(message: str) -> str:
-    """The line of a message that names the cause."""
+    """The line of a message that names the cause, as a sentence."""
     lines = message.strip().splitlines() or [""]
-    return printable(lines[-1] if lines[0].startswith("Traceback") else lines[0], 240)
+    line = printable(lines[-1] if lines[0].startswith("Traceback") else lines[0], 240)
+    return line if line.endswith((".", "?", "!")) else f"{line}."

@@ -36,7 +36,7 @@ def by_solver(found: Analysis, whole: ResultGrid, runs: ResultGrid) -> None:
     found.tables.append(_headline_table(whole, metric, "winners", f"{label} by solver"))
     if not whole.averaged:
         return
-    axes = listed(axis.title for axis in whole.averaged.values())
+    axes = listed(axis.name for axis in whole.averaged.values())
     found.tables.append(_headline_table(runs, metric, "unaveraged", f"{label} for each {axes}", 24))
     if whole.metrics[metric].better:
         found.tables.append(_ranks_table(whole))
