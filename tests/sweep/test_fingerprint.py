@@ -31,8 +31,11 @@ BUILT_FROM = {
     "khosvd": "ksvd_published",
     "sukro": "stark",
     "kronecker_dl": "bcd bcd_published",
-    "tspr": "gs hio",
-    "hio": "gs",
+    # Phase retrieval takes starts from HIO, and looks for a better minimum by HIO or TSPR.
+    **dict.fromkeys(("tspr", "altmin_lowrap", "altmin_trunc", "altgdmin"), "gs hio"),
+    **dict.fromkeys(("gs", "hio", "rwf", "twf", "wf", "altminphase", "phaselift"), "gs hio"),
+    **dict.fromkeys(("tspr_published", "altgdmin_published"), "gs hio tspr"),
+    **dict.fromkeys(("altmin_lowrap_published", "altmin_trunc_published"), "gs hio tspr"),
 }
 """The solvers that run part of another's code, and so are stale when that is edited."""
 MEMBERS = ("sparse_tucker", "kronecker.ridge", "flat.lasso", "glm.classifiers", "flat.classifiers")
