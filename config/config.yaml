@@ -57,6 +57,7 @@ experiments:
     description: >-
       Fifty MNIST ones from the amplitudes of fewer real Gaussian measurements than pixels, at the
       ranks of Kwon's Table 4.1. The Bayesian correction leaves the model, so it can pass the floor.
+      These are our variants; `tensorsweep run thesis` has the published algorithms and figures.
     problem: phase_retrieval
     data: {source: mnist, measurement: real}
     grid:
@@ -67,11 +68,6 @@ experiments:
       altmin_lowrap: {rank: 3, restarts: 0}
       altgdmin: {rank: 3, restarts: 0}
     replicates: 6
-    references:
-      - {source: "Kwon, Table 4.1", solver: tspr, metric: rel_error, at: {ratio: 0.25}, value: 0.460,
-         note: "The metric is inferred: the table says distance, but its MNIST rows can only be relative errors."}
-      - {source: "Kwon, Table 4.1", solver: altmin_lowrap, metric: rel_error, at: {ratio: 0.25}, value: 0.610,
-         note: "The metric is inferred: the table says distance, but its MNIST rows can only be relative errors."}
     quick: {replicates: 1, grid: {ratio: [0.25]}}
 
   denoising:
