@@ -40,6 +40,7 @@ from tensorsweep.solvers.published.phase_retrieval import (
     AltMinTruncPublished,
     TSPRPublished,
 )
+from tensorsweep.sweep.execution.fitting.stopwatch import Stopwatch, reading
 
 PICTURES = photograph("astronaut")[40:200:10, 150:310:10].T / 255
 FOOTAGE = np.tensordot(1 + np.random.default_rng(0).random((10, 3)), PICTURES, 1).astype("F")
@@ -95,7 +96,20 @@ def test_a_local_minimum_is_no_success(solver, error):
     assert error(solver, frames) > 0.5
 
 
-def test_nor_is_one_that_a_guess_led_to(normal):
+def test_looking_for_a_better_minimum_is_no_part_of_a_solvers_time(monkeypatch):
+    A, readings = fixed_masks(1, 12).frames(slice(1)), []
+
+    def look(*_):
+        readings.extend([reading(), reading()])
+        return ""
+
+    monkeypatch.setattr(RWF, "_local_minimum", look)
+    with Stopwatch():
+        RWF().fit(A, A.amplitudes(FOOTAGE[:1]))
+    assert readings[0][0] == readings[1][0] > 0
+
+
+def test_a_local_minimum_that_a_guess_led_to_is_no_success(normal):
     A, guess = fixed_masks(1), normal(np.random.default_rng(0), (16, 16), "F")
     with pytest.warns(ConvergenceWarning, match="local minimum"):
         assert not TSPR(1, 16).fit(A, A.amplitudes(FOOTAGE), initial=guess).converged_

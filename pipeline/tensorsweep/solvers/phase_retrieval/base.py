@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from tensorsweep.errors import DivergedError, InputError
+from tensorsweep.solvers import aside
 from tensorsweep.solvers.parameters import count, positive
 from tensorsweep.solvers.phase_retrieval.ambiguity import ambiguity
 from tensorsweep.solvers.phase_retrieval.convergence import Convergence, recording
@@ -74,7 +75,9 @@ class PhaseRetrieval(BaseEstimator):
         self.n_iter_, name = len(self.trace_), type(self).__name__
         doubt = data.y.any() and (self._ambiguity(data) or convergence.doubt)
         self.converged_ = convergence.converged and not doubt
-        if self.converged_ and (flaw := self._local_minimum(data, x, rng)):
+        with aside.block:
+            flaw = self.converged_ and self._local_minimum(data, x, rng)
+        if flaw:
             self.converged_ = False
             warnings.warn(f"{name} {flaw}", ConvergenceWarning, stacklevel=3)
         if not convergence.converged:
