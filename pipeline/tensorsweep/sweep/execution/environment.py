@@ -22,7 +22,8 @@ def machine() -> dict[str, str]:
     lines = info.read_text().splitlines() if info.exists() else []
     models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     facts = {"cpu": next(models, platform.machine()), "system": platform.system()}
-    for pool in threadpool_info():
+    # numpy and scipy each bring a BLAS, and the order in which they are listed varies.
+    for pool in sorted(threadpool_info(), key=lambda pool: pool["filepath"]):
         if pool["user_api"] == "blas":
             parts = (pool.get(key) for key in ("internal_api", "version", "architecture"))
             facts["blas"] = " ".join(filter(None, parts))
