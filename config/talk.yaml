@@ -7,7 +7,7 @@ experiments:
   talk-regression:
     description: >-
       The talk's regression experiment at noise 0.1, with our variants and SparseTucker added. A
-      published fit takes 10 to 90 CPU-seconds or more, so this has 10 replicates where the
+      published fit takes 10 to 150 CPU-seconds, so this has 10 replicates where the
       authors have 50.
     problem: regression
     data: {source: synthetic, shape: [50, 50, 30], true_rank: 3, true_sparsity: [6, 6, 4], noise: 0.1}

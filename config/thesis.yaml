@@ -221,6 +221,6 @@ experiments:
       phaselift: {real: true}
       rwf: {}
       twf: {}
-    replicates: 5
+    replicates: 6
     success: {metric: rel_error, below: 0.01}
     quick: {replicates: 1, grid: {ratio: [4]}}
