@@ -90,7 +90,7 @@ def test_the_report_says_what_the_maps_add_and_gives_each_subjects_prediction(pr
 def test_codes_of_sites_are_categories_unless_the_config_says_otherwise(study):
     assert source().instance(Context()).train.covariates.shape[1] == 3
     assert source(categorical=[]).instance(Context()).train.covariates.shape[1] == 2
-    assert "age (a number), site (3 categories)" in " ".join(source().layout(Context()).notes)
+    assert "age (a number) and site (3 categories)" in " ".join(source().layout(Context()).notes)
     np.save("z.npy", study[1][["age", "count"]].to_numpy())
     assert source(covariates="z.npy").instance(Context()).train.covariates.shape[1] == 2
 

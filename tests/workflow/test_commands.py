@@ -84,7 +84,8 @@ def test_chaos_ends_with_the_results_of_an_undisturbed_run(project, tmp_path):
             (os.killpg if number == signal.SIGINT else os.kill)(snakemake.pid, number)
         assert snakemake.wait(60) != 0
         wait_for(lambda family=family: all(map(is_gone, family)))
-    kept = len(project.ledger().runs)
+    # A run that was hit twice counts as crashed, and is tried again.
+    kept = sum(run.status == "ok" for run in project.ledger().runs.values())
     assert f"{kept} cached" in project.cli("run", "-c2")
 
     calm = Project(tmp_path / "calm")

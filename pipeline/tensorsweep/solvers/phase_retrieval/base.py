@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from tensorsweep import aside
 from tensorsweep.errors import DivergedError, InputError
-from tensorsweep.solvers import aside
 from tensorsweep.solvers.parameters import count, positive
 from tensorsweep.solvers.phase_retrieval.ambiguity import ambiguity
 from tensorsweep.solvers.phase_retrieval.convergence import Convergence, recording

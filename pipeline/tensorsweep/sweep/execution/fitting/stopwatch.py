@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from tensorsweep.solvers import aside
+from tensorsweep import aside
 from tensorsweep.sweep.execution.fitting.children import children_seconds
 
 
