@@ -3,5 +3,8 @@
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-block: AbstractContextManager[Any] = nullcontext()
-"""Do such work `with aside.block`. Whoever times fits puts here what stops their clock."""
+
+class Aside:
+    """Do such work `with Aside.block`. Whoever times fits puts there what stops their clock."""
+
+    block: AbstractContextManager[Any] = nullcontext()

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from tensorsweep import aside
+from tensorsweep.aside import Aside
 from tensorsweep.errors import DivergedError, InputError
 from tensorsweep.solvers.parameters import count, positive
 from tensorsweep.solvers.phase_retrieval.ambiguity import ambiguity
@@ -75,7 +75,7 @@ class PhaseRetrieval(BaseEstimator):
         self.n_iter_, name = len(self.trace_), type(self).__name__
         doubt = data.y.any() and (self._ambiguity(data) or convergence.doubt)
         self.converged_ = convergence.converged and not doubt
-        with aside.block:
+        with Aside.block:
             flaw = self.converged_ and self._local_minimum(data, x, rng)
         if flaw:
             self.converged_ = False

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from tensorsweep import aside
+from tensorsweep.aside import Aside
 from tensorsweep.sweep.execution.fitting.children import children_seconds
 
 
@@ -80,7 +80,7 @@ class _Untimed:
             watch.resume()
 
 
-untimed = aside.block = _Untimed()
+untimed = Aside.block = _Untimed()
 
 
 def reading() -> np.ndarray:
