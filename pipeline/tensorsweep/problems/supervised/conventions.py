@@ -36,7 +36,7 @@ def checked_coefficients(
         return own
     given = np.asarray(given, np.float64).squeeze()
     layouts = {} if own is None else {"": own}
-    for name, coef in _other_layouts(given, shape, models):
+    for name, coef in _layouts(given, shape, models):
         layouts.setdefault(name, coef)
     if not layouts:
         each = f", for each of {models} classes" * (models > 1)
@@ -67,10 +67,10 @@ def check_recorded(
         vars(fit)["coef_"] = checked_coefficients(fit, samples, outputs, exact, models)
 
 
-def _other_layouts(
+def _layouts(
     given: np.ndarray, shape: tuple[int, ...], models: int
 ) -> Iterator[tuple[str, np.ndarray]]:
-    """Each way to read `given` other than the documented one."""
+    """Each way to read `given`, by name. The documented one has the name ""."""
     sizes = tuple(size for size in shape if size > 1)
     stacks = {"": given[None]}
     if models > 1:

@@ -15,10 +15,10 @@ PROBES = 64
 """Training samples of each class on which a fit shows how it treats the classes."""
 WORST_VARIANCE = 0.25
 """No fit of labels 0 and 1 on their own scale has a larger mean squared error."""
-LEAN = 0.1
+HARMLESS_SHIFT = 0.1
 """A shift of the outputs by less than this share of the gap between the classes does no harm."""
-ERRORS = 3
-"""Nor does one within this many standard errors say anything."""
+STANDARD_ERRORS = 3
+"""A shift within this many standard errors may be chance."""
 
 
 class _Attempt(NamedTuple):
@@ -53,7 +53,7 @@ class _Attempt(NamedTuple):
         return float(np.sqrt(sum(v.var() / len(v) for v in (self.positives, self.negatives))))
 
     def is_small(self, shift: float) -> bool:
-        return abs(shift) <= LEAN * abs(self.gap) + ERRORS * self.error / 2
+        return abs(shift) <= HARMLESS_SHIFT * abs(self.gap) + STANDARD_ERRORS * self.error / 2
 
     def is_centred(self, mean_label: float) -> bool:
         """Whether it has learnt something, and centres on zero or, as a regression, on y."""
@@ -102,7 +102,7 @@ def _fit(solver: Any, fit: Any, X: np.ndarray, y: np.ndarray, **options: Any) ->
     kept = attempt(y)
     with np.errstate(all="ignore"):
         is_sound = kept.separates and kept.is_centred(float(signs.mean()))
-    if not is_sound and not (kept.separates and _mirror(kept, attempt(-signs))):
+    if not is_sound and not (kept.separates and _are_mirrored(kept, attempt(-signs))):
         other = attempt((signs > 0).astype(int))
         if other.separates and not (kept.separates and other.accuracy < kept.accuracy):
             kept = other
@@ -117,7 +117,7 @@ def _fit(solver: Any, fit: Any, X: np.ndarray, y: np.ndarray, **options: Any) ->
     return solver
 
 
-def _mirror(one: _Attempt, swapped: _Attempt) -> bool:
+def _are_mirrored(one: _Attempt, swapped: _Attempt) -> bool:
     return one.is_small((one.middle + swapped.middle) / 2) and one.is_small(one.gap + swapped.gap)
 
 
